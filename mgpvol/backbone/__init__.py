@@ -1,0 +1,1 @@
+"""What mgpvol and spice share: audio, tables, model files, errors and progress."""

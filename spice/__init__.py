@@ -1,0 +1,1 @@
+"""Self-supervised pitch tracking."""
