@@ -39,7 +39,9 @@ _RESPELLINGS = [
 ]
 _EXTENDS = re.compile(r"[-_~ー‐–—―−〜]+|\+[~*\d]*")
 _UTAU_MARKS = re.compile(r"^[-*aiueonN] +(?=\S)|\[.*|_.*|(?<=[a-z])[A-G]#?\d$")
-_KANA = re.compile(r"[ぁ-ゖァ-ヺ]+")
+_KANA = re.compile(r"[ぁ-ゖァ-ヺ][ぁ-ゖァ-ヺー]*")
+_UTAU_KANA = re.compile(rf"(?:[-*aiueonN] +)?({_KANA.pattern})(?:_.*|[A-G]#?\d|[↑↓強弱囁裏\d]+)?")
+_UTAU_REST = re.compile(r"(?:[aiueonN] +)?(?:R|[息吸].?|br\d?)(?:_.*|[A-G]#?\d)?|[aiueonN] +-")
 _SMALL_KANA = {ord(small): "*" + chr(ord(small) + 1) for small in "ぁぃぅぇぉゃゅょゎ"}
 _SYLLABLE = re.compile(r"([^aeiouy]*(?:y(?=[aeiou]))?)([aeiou]+|y)(?:.*[aeiouy])?(.*)")
 
@@ -75,6 +77,13 @@ def sound_classes(score: Score) -> Sounds:
             syllables[-1] = before._replace(coda=min(before.coda, 0))
         syllables.append(syllable)
     return Sounds(*np.array(syllables).T)
+
+
+def utau_lyric(alias: str) -> str | None:
+    """The syllable in a voicebank's alias (か in `a かD4`), or None for a rest or a breath."""
+    if _UTAU_REST.fullmatch(alias := alias.strip()):
+        return None
+    return match[1] if (match := _UTAU_KANA.fullmatch(alias)) else alias
 
 
 @lru_cache(maxsize=16384)

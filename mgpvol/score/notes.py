@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from mgpvol.backbone.errors import InputError
 
-MAX_NOTES = 100_000
+MAX_NOTES = 50_000
 MAX_SECONDS = 4 * 3600
 TOGETHER = 0.005  # Seconds within which two times are the same time, rounded differently.
 DYNAMICS = {"mp": -1, "mf": 0, **{"p" * n: -1 - n for n in range(1, 7)}, **{"f" * n: n for n in range(1, 7)}}
@@ -83,6 +83,11 @@ class Score:
         return {"onset": self.onset, "duration": self.duration, "pitch": self.pitch, **lyric, **self.extra}
 
 
+def check_count(notes: int) -> None:
+    if notes > MAX_NOTES:
+        raise InputError(f"more than the limit of {MAX_NOTES:,} notes; split the score")
+
+
 def _column(name: str, values: ArrayLike, count: int) -> np.ndarray:
     try:
         return np.array(values, float).reshape(count)
@@ -91,8 +96,7 @@ def _column(name: str, values: ArrayLike, count: int) -> np.ndarray:
 
 
 def _check(onset: np.ndarray, duration: np.ndarray, pitch: np.ndarray) -> None:
-    if len(onset) > MAX_NOTES:
-        raise InputError(f"more than the limit of {MAX_NOTES:,} notes; split the score")
+    check_count(len(onset))
     faults = {
         "has a time that is not a number; correct it": ~(np.isfinite(onset) & np.isfinite(duration)),
         "starts before 0 s; move the notes later": onset < 0,

@@ -11,9 +11,10 @@ import numpy as np
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.tables import Table, read_table
-from mgpvol.score.formats import MAX_MEGABYTES
-from mgpvol.score.notes import DYNAMICS, MAX_NOTES, Score
+from mgpvol.score.notes import DYNAMICS, Score, check_count
+from mgpvol.score.song import PartName, Song, Tempo
 
+MAX_MEGABYTES = 10
 ALIASES = {
     **dict.fromkeys(["start", "start_time", "onset_time", "onsets"], "onset"),
     **dict.fromkeys(["end", "end_time", "offset_time", "offsets"], "offset"),
@@ -27,15 +28,14 @@ HIGHEST_SUNG_PITCH = 96  # C7. A median pitch above it means Hz.
 _NOTE_NAME = re.compile(r"([A-G])([#♯b♭]{0,2})(-?\d)", re.I)
 
 
-def read(path: Path, part: str | int | None) -> Score:
+def read(path: Path, part: PartName) -> Song:
     """A table is one part, so `part` has nothing to choose."""
     table = read_table(path, ["onset", "pitch"], ALIASES, max_megabytes=MAX_MEGABYTES)
-    if len(table) > MAX_NOTES:
-        raise InputError(f"more than the limit of {MAX_NOTES:,} notes; split the score")
+    check_count(len(table))
     onset = table.seconds("onset")
     duration, pitch = _durations(table, onset), _pitches(table)
     lyric = table.text("lyric") if "lyric" in table else []
-    return Score(onset, duration, pitch, lyric, _extra_columns(table))
+    return Song(Score(onset, duration, pitch, lyric, _extra_columns(table)), Tempo())
 
 
 def _durations(table: Table, onset: np.ndarray) -> np.ndarray:

@@ -1,0 +1,44 @@
+"""Dynamics written into the files that synthesisers read, and read back from them."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.files import PathLike, atomic_write, check_writable, existing_file
+from mgpvol.score.formats import format_of, naming, read_song
+from mgpvol.score.song import PartName
+
+EXPORT_SUFFIXES = (".mid", ".midi", ".ustx")
+
+
+def write_dynamics(
+    out: PathLike, score_path: PathLike, times: np.ndarray, gain_db: np.ndarray, part: PartName = None
+) -> None:
+    """Write the score with a gain curve: MIDI's expression controller, or USTX's `dyn` centred on 0 dB.
+
+    `gain_db` is NaN in rests, which are bridged and not muted, because consonants begin there. If `out` has the
+    score's own format, the rest of the file is kept as it is.
+    """
+    check_writable(out, EXPORT_SUFFIXES)
+    times, gain_db = np.asarray(times, float), np.asarray(gain_db, float)
+    sung = np.isfinite(gain_db)
+    if not sung.any():
+        raise InputError(f"{score_path}: no note is long enough to hold a frame of dynamics; check the tempo")
+    bridged = np.interp(times, times[sung], gain_db[sung]) - np.median(gain_db[sung])
+    target, source = format_of(out), existing_file(score_path)
+    with naming(source):
+        if format_of(source) is target:
+            data = target.with_dynamics(target.original(source), part, times, bridged)
+        else:
+            data = target.with_dynamics(target.blank(read_song(source, part)), None, times, bridged)
+    with atomic_write(out) as draft:
+        draft.write_bytes(data)
+
+
+def read_dynamics(path: PathLike, times: np.ndarray, part: PartName = None) -> np.ndarray:
+    """The gain in dB that a MIDI or USTX file applies at `times`."""
+    if Path(path).suffix.lower() not in EXPORT_SUFFIXES:
+        raise InputError(f"{path}: this format holds no gain curve; name one of {', '.join(EXPORT_SUFFIXES)}")
+    with naming(path := existing_file(path)):
+        return format_of(path).read_dynamics(path, part, np.asarray(times, float))
