@@ -1,0 +1,1 @@
+"""Singing: from recordings and scores to a model of a singer, and back to sound."""

@@ -1,0 +1,84 @@
+"""What a pitch tracker heard, in a form that says at once how well any note fits any stretch of it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+BINS_PER_SEMITONE = 4
+BINS = 12 * BINS_PER_SEMITONE
+PITCH_TOLERANCE = 0.8  # Semitones: the standard deviation of the closeness below.
+CHANCE = 0.15  # About the closeness of two unrelated pitches.
+SILENCE_COST = 0.25  # What an unvoiced frame counts against a note. It is mild, because consonants are unvoiced.
+
+_STEPS = (np.arange(BINS)[:, None] - np.arange(BINS) + BINS // 2) % BINS - BINS // 2
+CLOSENESS = np.exp(-0.5 * (_STEPS / BINS_PER_SEMITONE / PITCH_TOLERANCE) ** 2)
+
+
+class PitchTrack(Protocol):
+    """Evenly spaced frames with a frequency in Hz on each, as `spice.estimate` returns them."""
+
+    @property
+    def times(self) -> np.ndarray: ...
+    @property
+    def frequency(self) -> np.ndarray: ...
+    @property
+    def confidence(self) -> np.ndarray: ...
+    @property
+    def voiced(self) -> np.ndarray: ...
+
+
+def sung_pitch(track: PitchTrack) -> np.ndarray:
+    """MIDI pitch on each frame, NaN where there is no voice."""
+    frequency = np.asarray(track.frequency, float)
+    return 69 + 12 * np.log2(np.where(track.voiced & (frequency > 0), frequency, np.nan) / 440)
+
+
+def pitch_class(pitch: np.ndarray) -> np.ndarray:
+    """The bin within the octave. Singers and trackers both change octave, so fit is judged without it."""
+    return np.rint(pitch * BINS_PER_SEMITONE).astype(int) % BINS
+
+
+@dataclass(frozen=True)
+class Melody:
+    """A track with running integrals over time, so that the fit of a note costs two look-ups."""
+
+    times: np.ndarray
+    pitch: np.ndarray
+    hop: float
+    integrals: np.ndarray  # (frames + 1, BINS + 1): the closeness to each pitch class, and lastly voicing.
+
+    @classmethod
+    def of(cls, track: PitchTrack) -> "Melody":
+        times, pitch = np.asarray(track.times, float), sung_pitch(track)
+        hop = float(times[1] - times[0]) if len(times) > 1 else 0.01
+        rows = np.pad(np.c_[CLOSENESS, np.ones(BINS)], ((0, 1), (0, 0))) * hop
+        frames = np.where(np.isnan(pitch), BINS, pitch_class(np.nan_to_num(pitch)))
+        return cls(times, pitch, hop, rows[np.r_[BINS, frames]].cumsum(axis=0))
+
+    @property
+    def end(self) -> float:
+        return len(self.times) * self.hop
+
+    @property
+    def voiced_seconds(self) -> float:
+        return float(self.integrals[-1, BINS])
+
+    def voiced(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """Seconds of voice in each span."""
+        return self._until(end, BINS) - self._until(start, BINS)
+
+    def agreement(self, start: np.ndarray, end: np.ndarray, bins: np.ndarray) -> np.ndarray:
+        """Seconds of voice in each span, weighted by their closeness to a pitch class."""
+        return self._until(end, bins) - self._until(start, bins)
+
+    def evidence(self, start: np.ndarray, end: np.ndarray, bins: np.ndarray) -> np.ndarray:
+        """How much better a note explains each span than a rest would, in seconds."""
+        voiced = self.voiced(start, end)
+        return self.agreement(start, end, bins) - CHANCE * voiced - SILENCE_COST * (end - start - voiced)
+
+    def _until(self, times: np.ndarray, column: np.ndarray | int) -> np.ndarray:
+        position = np.clip(times / self.hop + 0.5, 0, len(self.times))  # Frames are centred on their times.
+        below = np.minimum(position.astype(int), len(self.times) - 1)
+        low, high = self.integrals[below, column], self.integrals[below + 1, column]
+        return low + (position - below) * (high - low)

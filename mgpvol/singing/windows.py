@@ -1,0 +1,14 @@
+"""Each frame of a contour beside its neighbours."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+
+def windows(values: np.ndarray, first: int, last: int) -> np.ndarray:
+    """For each frame, a row of the values from `first` to `last` frames away. The ends of the contour are held."""
+    reach = max(-first, last)
+    return sliding_window_view(np.pad(values, reach, "edge"), 2 * reach + 1)[:, reach + first : reach + last + 1]
+
+
+def around(values: np.ndarray, reach: int) -> np.ndarray:
+    return windows(values, -reach, reach)
