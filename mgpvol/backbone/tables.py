@@ -193,7 +193,8 @@ def _heading(cell: str) -> tuple[str, str]:
 def _units_row(cells: Sequence[str]) -> list[str]:
     """Each cell's unit if this row holds units and no data, or else nothing."""
     units = [UNITS.get(_heading(cell)[0], "") for cell in cells]
-    return units if any(units) and not re.search(r"\d", "".join(cells)) else []
+    joined = "".join(cells)
+    return units if (any(units) or not joined.strip("- ")) and not re.search(r"\d", joined) else []
 
 
 def _is_bare_row(cells: Sequence[str], width: int) -> bool:
@@ -205,7 +206,8 @@ def _is_bare_row(cells: Sequence[str], width: int) -> bool:
 
 def _parse_number(cell: str, unit: str) -> float:
     """A number with either decimal mark, thousands marks, a typographic minus, or its column's `unit` after it."""
-    text = "".join(unicodedata.normalize("NFKC", cell).lower().split()).replace("−", "-").removesuffix(unit)
+    text = unicodedata.normalize("NFKC", re.sub("[\xa0\u202f]", "", cell))
+    text = text.strip().lower().replace("−", "-").removesuffix(unit)
     if "," in text and "." in text:
         text = text.replace(min(",.", key=text.index), "")
     return float(text.replace(",", "."))
