@@ -40,7 +40,7 @@ def align(score: Score, track: PitchTrack, lead: float = USUAL_LEAD) -> Alignmen
     if melody.voiced_seconds < min(0.2, score.duration.sum() / 4):
         return _mismatch(score, "No singing was heard.")
     key = _key_as_timed(score, melody)
-    moved, changes = score, []
+    moved, changes = score, list[str]()
     if not _plainly_fits(score, melody, key):
         warp = find_warp(score, melody)
         if _similarity(score, melody, warp) < SAME_SONG:

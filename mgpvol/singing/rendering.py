@@ -40,7 +40,7 @@ def phrasing_gain(
     gain = _smoothed(weights * shortfall) / (_smoothed(weights) + 0.01)
     gain = np.clip(strength * gain, -MAX_GAIN_DB, MAX_GAIN_DB)
     # A consonant inside a phrase goes with its vowels: close the short gaps in the singing.
-    phrase = around(around(singing, 6).any(axis=1), 6).all(axis=1) & np.isfinite(phrasing_db)
+    phrase = around(around(singing, 6).max(axis=1), 6).min(axis=1) & np.isfinite(phrasing_db)
     # Averaging the minimum over the same span rounds the corners and never rises above the ceiling.
     ceiling = around(around(phrase * MAX_GAIN_DB, RAMP).min(axis=1), RAMP).mean(axis=1)
     return np.minimum(gain, ceiling)

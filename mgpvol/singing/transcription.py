@@ -1,5 +1,7 @@
 """Notes from a recording alone: a note starts where the voice enters, changes pitch, or swells after a consonant."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from mgpvol.backbone.errors import InputError
@@ -29,6 +31,7 @@ def transcribe(track: PitchTrack, loudness_db: np.ndarray) -> Score:
     onsets = _onsets(pitch, voiced, loudness_db) if voiced.any() else []
     for start, following in zip(onsets, [*onsets[1:], len(pitch)], strict=False):
         frames = start + np.flatnonzero(voiced[start:following])
+        frames = max(np.split(frames, np.flatnonzero(np.diff(frames) > LONGEST_CONSONANT) + 1), key=len)
         if len(frames) >= FEWEST_VOICED:
             notes.append([start, frames[-1] + 1, np.median(pitch[frames])])
     if not notes:
@@ -70,7 +73,7 @@ def _pitch_changes(pitch: np.ndarray) -> np.ndarray:
     levels = np.arange(pitch.min(), pitch.max() + 0.25, 0.25, dtype=np.float32)
     costs = np.minimum(abs(pitch.astype(np.float32)[:, None] - levels) / WHOLLY_OFF, 1) ** 2
     # Each row becomes the cost of ending on each level, above the cheapest.
-    for before, row in zip(costs, costs[1:], strict=False):
+    for before, row in pairwise(costs):
         before -= before.min()
         row += np.minimum(before, CHANGE_COST)
     changes, level = [], costs[-1].argmin()

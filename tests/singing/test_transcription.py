@@ -1,0 +1,46 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from mgpvol.backbone.errors import InputError
+from mgpvol.singing.transcription import transcribe
+
+TIMES = np.arange(400) / 100
+
+
+def heard(pitch, loudness_db):
+    voiced = ~np.isnan(pitch)
+    frequency = 440 * 2 ** ((np.where(voiced, pitch, 40) - 69) / 12)
+    track = SimpleNamespace(times=TIMES, frequency=frequency, confidence=voiced * 1.0, voiced=voiced)
+    return transcribe(track, loudness_db=loudness_db)
+
+
+def test_notes_start_at_entries_steps_and_consonants():
+    pitch, loudness = np.full(400, np.nan), np.full(400, -70.0)
+    pitch[50:100], pitch[100:200], pitch[250:350] = 60, 61, 55.4
+    loudness[50:200] = loudness[250:350] = -20
+    loudness[144:150] = -32  # A consonant between two notes of one pitch.
+    score = heard(pitch, loudness)
+    np.testing.assert_allclose(score.onset, [0.5, 1, 1.5, 2.5], atol=0.035)
+    np.testing.assert_allclose(score.offset, [*score.onset[1:3], 2, 3.5], atol=0.015)
+    np.testing.assert_allclose(score.pitch, [60, 61, 61, 55.4], atol=1e-6)
+
+
+@pytest.mark.parametrize(("depth", "rate"), [(0.5, 6), (0.8, 5)])
+def test_vibrato_and_a_tracker_s_slips_are_one_note(depth, rate):
+    pitch = 64 + depth * np.sin(2 * np.pi * rate * TIMES)
+    pitch[100:103] += 12
+    pitch[200:202] = np.nan
+    score = heard(pitch, -20 + np.sin(2 * np.pi * rate * TIMES))
+    assert len(score) == 1 and score.pitch[0] == pytest.approx(64, abs=0.1) and score.duration[0] > 3.9
+
+
+def test_hum_is_no_note():
+    singing = TIMES > 2
+    assert heard(np.where(singing, 60.0, 35.0), np.where(singing, -20.0, -65.0)).pitch.round().tolist() == [60]
+
+
+def test_silence_is_refused():
+    with pytest.raises(InputError, match="no singing"):
+        heard(np.full(400, np.nan), np.full(400, -90.0))
