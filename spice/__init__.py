@@ -1,1 +1,43 @@
-"""Self-supervised pitch tracking."""
+"""Self-supervised pitch tracking. Names load on first use, so that importing the package is instant."""
+
+from typing import TYPE_CHECKING
+
+from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from spice.calibration import Calibration, calibrate
+    from spice.evaluation import Scores, evaluate
+    from spice.model import Model, load
+    from spice.plot import plot_track
+    from spice.tracking import Track, estimate
+    from spice.training import train
+
+__all__ = [
+    "Calibration",
+    "InputError",
+    "Model",
+    "Scores",
+    "Track",
+    "calibrate",
+    "estimate",
+    "evaluate",
+    "load",
+    "plot_track",
+    "train",
+]
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "Calibration": "calibration",
+        "Model": "model",
+        "Scores": "evaluation",
+        "Track": "tracking",
+        "calibrate": "calibration",
+        "estimate": "tracking",
+        "evaluate": "evaluation",
+        "load": "model",
+        "plot_track": "plot",
+        "train": "training",
+    },
+)

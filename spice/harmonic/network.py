@@ -1,0 +1,104 @@
+"""The network. Every layer slides along log frequency, so a transposed input gives a transposed answer."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from spice.harmonic.spectrum import BINS_PER_OCTAVE, WINDOWS
+
+FOLD = 2  # Bins that share a position inside the network, as channels.
+OCTAVE = BINS_PER_OCTAVE // FOLD
+POSITIONS = 6 * OCTAVE
+PITCH_BINS = POSITIONS * FOLD
+# The ratios 1, 1.25, 1.5 and 1.75 in positions. Five octaves of them hold harmonics 1–8, 10, 12 and 14,
+# and the places between harmonics that must be empty.
+RATIOS = (0, 8, 14, 19)
+PARTIAL_CHANNELS = 8
+FRAME_CHANNELS = 32
+SKIPS = (2, 5)
+FRAME_MULTIPLE = 10  # Of both skips.
+LEVEL_REACH = 30  # Frames either side against which a frame's level is judged.
+
+
+class HarmonicNetwork(nn.Module):
+    """Finds partials, gathers each pitch's harmonics, and weighs them against rival pitches and nearby frames.
+
+    Activations are (clips, frames, positions, channels) throughout.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.partials = _Conv(FOLD * len(WINDOWS), PARTIAL_CHANNELS, (3, 3))
+        self.harmonics = _OctaveConv(len(RATIOS) * PARTIAL_CHANNELS, 3 * width // 2, (5, 1), padding=(0, 0))
+        self.narrow = _Conv(3 * width // 2, width)
+        self.near = _Conv(width, width, (3, 3))
+        self.octaves = _OctaveConv(width, width, (3, 1))
+        self.rivals = nn.Sequential(_Conv(width, FRAME_CHANNELS, (5, 1)), nn.ReLU(), _Conv(FRAME_CHANNELS, width))
+        self.far = nn.ModuleList(_SkippingConv(width, skip) for skip in SKIPS)
+        self.pitch = nn.Linear(width, FOLD)
+        self.voicing = nn.Sequential(
+            _Conv(2 * width + 2, FRAME_CHANNELS, (5, 1)),
+            nn.ReLU(),
+            _Conv(FRAME_CHANNELS, FRAME_CHANNELS, (5, 1)),
+            nn.ReLU(),
+            _Conv(FRAME_CHANNELS, 1),
+        )
+
+    def forward(self, features: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
+        """(clips, frames, `PITCH_BINS`) logits of pitch and (clips, frames) of voicing, from a `LogSpectrum`."""
+        x = self.partials(features.reshape(*level.shape, -1, FOLD * len(WINDOWS))).relu()
+        x = F.pad(x, (0, 0, OCTAVE, 2 * OCTAVE))
+        x = torch.cat([x[:, :, ratio : ratio + POSITIONS + 4 * OCTAVE] for ratio in RATIOS], -1)
+        x = self.narrow(self.harmonics(x).relu())
+        x = x + self.near(x).relu()
+        early = _strongest(x)
+        x = x + (self.octaves(x) + self.rivals(early)).relu()
+        for layer in self.far:
+            x = x + layer(x).relu()
+        pitch = self.pitch(x).flatten(2)
+
+        loudest = F.max_pool1d(level, 2 * LEVEL_REACH + 1, 1, LEVEL_REACH)
+        clues = torch.stack([(level - loudest).clamp(min=-8) / 2, pitch.detach().softmax(-1).amax(-1) * 2], -1)
+        return pitch, self.voicing(torch.cat([early, _strongest(x), clues[:, :, None]], -1)).flatten(1)
+
+
+def _strongest(x: Tensor) -> Tensor:
+    return F.max_pool2d(x.permute(0, 3, 1, 2), (1, POSITIONS)).permute(0, 2, 3, 1)
+
+
+class _Conv(nn.Module):
+    """A convolution over frames and positions. Its weight is a matrix, as the Muon optimiser needs.
+
+    The subclasses dilate it by reshaping their input, which trains twice as fast on a CPU as torch's dilation.
+    """
+
+    def __init__(
+        self, inputs: int, outputs: int, size: tuple[int, int] = (1, 1), padding: tuple[int, int] | None = None
+    ) -> None:
+        super().__init__()
+        self.size, self.padding = size, padding or (size[0] // 2, size[1] // 2)
+        self.matrix = nn.Linear(size[0] * size[1] * inputs, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight = self.matrix.weight.unflatten(1, (*self.size, -1)).permute(0, 3, 1, 2)
+        return F.conv2d(x.permute(0, 3, 1, 2), weight, self.matrix.bias, padding=self.padding).permute(0, 2, 3, 1)
+
+
+class _OctaveConv(_Conv):
+    """Joins positions an octave apart within one frame."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = super().forward(x.flatten(0, 1).unflatten(1, (-1, OCTAVE)))
+        return y.flatten(1, 2).unflatten(0, x.shape[:2])
+
+
+class _SkippingConv(_Conv):
+    """Joins neighbouring positions in frames that lie `skip` apart. The number of frames must divide by it."""
+
+    def __init__(self, width: int, skip: int) -> None:
+        super().__init__(width, width, (3, 3))
+        self.skip = skip
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = super().forward(x.unflatten(1, (-1, self.skip)).transpose(1, 2).flatten(0, 1))
+        return y.unflatten(0, (-1, self.skip)).transpose(1, 2).flatten(1, 2)

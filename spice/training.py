@@ -1,0 +1,118 @@
+"""Training on a folder of unlabelled audio: the presets, the check for collapse, and the first calibration."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mgpvol.backbone.device import find_device, seeded
+from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.files import PathLike, check_writable
+from spice.calibration import calibrate_on_tones
+from spice.corpus import Corpus, scan
+from spice.harmonic.encoder import HarmonicEncoder
+from spice.harmonic.lesson import HarmonicLesson
+from spice.lesson import Lesson
+from spice.model import Model, load
+from spice.paper.lesson import PaperLesson
+from spice.paper.networks import Decoder, PaperEncoder
+from spice.trainer import teach
+from spice.units import RATE, speed, transpose
+
+
+@dataclass(frozen=True)
+class Preset:
+    steps: int
+    width: int | None  # Of a new paper encoder; None adapts the shipped one instead.
+
+
+PRESETS = {"default": Preset(steps=800, width=None), "paper": Preset(steps=12_000, width=8)}
+WIDTHS = (2, 256)
+ADAPTING_RATE = 3e-4  # Low, so that what the shipped model knows of other sounds survives.
+CHECK_SECONDS = 120
+CHECK_SEMITONES = 3
+FEWEST_FOLLOWING = 0.4
+
+
+def train(
+    folder: PathLike,
+    output: PathLike | None = None,
+    *,
+    preset: str = "default",
+    steps: int | None = None,
+    width: int | None = None,
+    backing: PathLike | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: bool = False,
+) -> Model:
+    """Learn from a folder of solo recordings. Labels in it are never read.
+
+    The default preset adapts the shipped model; "paper" trains SPICE from nothing, at an optional `width`.
+    `backing` is a folder of music without voices, to be mixed in. With `output`, the model is saved there,
+    and the same call resumes an interrupted run from a checkpoint beside it.
+    """
+    settings = _settings(preset, steps, width, seed)
+    if output:
+        check_writable(output)
+    place = find_device(device)
+    (recordings, held_out), music = scan(folder).split(), scan(backing) if backing else None
+    with seeded(seed):
+        lesson = _lesson(settings, recordings, music)
+    lesson.networks.float().to(place)
+    checkpoint = _checkpoint(Path(output), settings, seed, recordings, music) if output else None
+    teach(lesson, settings.steps, seed, checkpoint, progress)
+
+    rng = np.random.default_rng(seed)
+    model = calibrate_on_tones(lesson.encoder, rng)
+    following = share_following_shift(model, held_out, rng)
+    if output and following >= FEWEST_FOLLOWING:
+        model.save(output)
+    if checkpoint:
+        checkpoint.unlink()
+    if following < FEWEST_FOLLOWING:
+        raise InputError(
+            f"{folder}: training collapsed, so nothing was saved: pitch follows a shift on only {following:.0%} of "
+            "held-out frames; use more steps, another seed, or recordings of one clear voice"
+        )
+    return model
+
+
+def share_following_shift(model: Model, corpus: Corpus, rng: np.random.Generator) -> float:
+    """The share of the louder frames whose pitch rises as much as the audio is transposed, to within a semitone."""
+    errors = []
+    for audio in corpus.draw(CHECK_SECONDS, rng):
+        level = audio[: len(audio) // 512 * 512].reshape(-1, 512).std(1)
+        times = (np.flatnonzero(level >= np.quantile(level, 0.7)) + 0.5) * 512 / RATE
+        before = model.encoder.read(audio, times)
+        after = model.encoder.read(transpose(audio, CHECK_SEMITONES), times / speed(CHECK_SEMITONES))
+        errors.append(model.pitch(after.height) - model.pitch(before.height) - CHECK_SEMITONES)
+    return float(np.mean(np.abs(np.concatenate(errors)) < 1))
+
+
+def _settings(preset: str, steps: int | None, width: int | None, seed: int) -> Preset:
+    if preset not in PRESETS:
+        raise InputError(f"there is no preset {preset!r}; choose {' or '.join(PRESETS)}")
+    usual = PRESETS[preset]
+    if width is not None and (usual.width is None or not WIDTHS[0] <= width <= WIDTHS[1]):
+        raise InputError(
+            f"a width of {width} cannot be used; it needs the paper preset, and {WIDTHS[0]} to {WIDTHS[1]}"
+        )
+    if (steps is not None and steps < 1) or seed < 0:
+        raise InputError("steps must be at least 1 and the seed at least 0; change them")
+    return Preset(steps or usual.steps, width or usual.width)
+
+
+def _lesson(settings: Preset, recordings: Corpus, backing: Corpus | None) -> Lesson:
+    if settings.width is not None:
+        return PaperLesson(PaperEncoder(settings.width), Decoder(settings.width // 2), recordings, backing)
+    encoder = load().encoder
+    assert isinstance(encoder, HarmonicEncoder)
+    return HarmonicLesson(encoder, recordings, backing, ADAPTING_RATE, round_steps=min(settings.steps, 200))
+
+
+def _checkpoint(output: Path, settings: Preset, seed: int, *corpora: Corpus | None) -> Path:
+    """A name that only a run with the same settings and recordings arrives at."""
+    pieces = [[(p.path.name, p.start, p.length) for p in corpus.pieces] for corpus in corpora if corpus]
+    return output.with_name(f"{output.name}.{zlib.crc32(repr((settings, seed, pieces)).encode()):08x}.checkpoint")

@@ -1,0 +1,25 @@
+"""The rate at which audio is analysed, and pitch as MIDI numbers: semitones, with A4 at 69."""
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+RATE = 16000
+
+
+def to_hertz(pitch: ArrayLike) -> np.ndarray:
+    return 440 * np.exp2((np.asarray(pitch, float) - 69) / 12)
+
+
+def to_pitch(hertz: ArrayLike) -> np.ndarray:
+    return 69 + 12 * np.log2(np.asarray(hertz, float) / 440)
+
+
+def speed(semitones: float) -> float:
+    """How much faster audio must play to sound this much higher."""
+    return 2 ** (semitones / 12)
+
+
+def transpose(audio: np.ndarray, semitones: float) -> np.ndarray:
+    """Shift pitch as a tape does, which also divides all times by `speed(semitones)`."""
+    return soxr.resample(audio, RATE * speed(semitones), RATE)
