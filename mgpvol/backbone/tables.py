@@ -27,7 +27,7 @@ UNITS = {
 _MISSING = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--"])
 _REMARK = re.compile(r"#+(\s|$)|```")
 # What a spreadsheet would take for a formula, a number or a date, and what reading would trim or skip.
-_NEEDS_APOSTROPHE = re.compile(r"'*([=@#`\s]|[+-].|[.(]?\d[\d.,/:%e )-]*$|(true|false)$|.*\s$)", re.I | re.S)
+_NEEDS_APOSTROPHE = re.compile(r"'*+([=@#`\s]|[+-].|[.(]?\d[\d.,/:%e )-]*$|(true|false)$|.*\s$)", re.I | re.S)
 
 Row = tuple[int, list[str]]  # A line number and its cells.
 

@@ -13,7 +13,6 @@ from mgpvol.backbone.errors import InputError
 MAX_NOTES = 50_000
 MAX_SECONDS = 4 * 3600
 TOGETHER = 0.005  # Seconds within which two times are the same time, rounded differently.
-DYNAMICS = {"mp": -1, "mf": 0, **{"p" * n: -1 - n for n in range(1, 7)}, **{"f" * n: n for n in range(1, 7)}}
 
 
 @dataclass(frozen=True, eq=False, init=False)

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -149,6 +150,9 @@ def with_dynamics(data: bytes, part: PartName, times: np.ndarray, gain_db: np.nd
 
 
 def _parse(data: bytes) -> mido.MidiFile:
+    # mido would take minutes to read such a run as one number.
+    if max(map(len, re.findall(rb"[\x80-\xff]+", data)), default=0) > 10_000:
+        raise InputError("cannot be read as MIDI (it holds an endless number); export it again")
     try:
         midi = mido.MidiFile(file=io.BytesIO(data))
     except (OSError, EOFError, ValueError, LookupError, mido.KeySignatureError) as error:

@@ -3,18 +3,20 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-import numpy as np
 from music21 import dynamics, exceptions21, stream, tempo
-from music21.musicxml.xmlToM21 import PartParser
+from music21.musicxml.xmlToM21 import MeasureParser, PartParser
+from music21.note import NotRest
 
 from mgpvol.backbone.errors import InputError
+from mgpvol.score.dynamics import WrittenDynamics
 from mgpvol.score.formats import musicxml_tree
 from mgpvol.score.formats.repeats import play_order
-from mgpvol.score.notes import DYNAMICS, check_count
+from mgpvol.score.notes import check_count
 from mgpvol.score.song import DEFAULT_BPM, Note, PartName, Song, Tempo, choose_part
 
 TOUCHING = 1e-6  # Quarters.
@@ -27,8 +29,16 @@ class _Written(NamedTuple):
     length: float
     pitch: float
     verses: dict[int, str]
-    tie: str
-    voice: str
+    tied: bool  # To the next note.
+
+
+class _Bar(NamedTuple):
+    """Times are in quarters from the start of the bar."""
+
+    length: float
+    notes: list[_Written]
+    tempos: list[tuple[float, float]]
+    marks: list[tuple[float, str]]
 
 
 def read(path: Path, part: PartName) -> Song:
@@ -58,29 +68,52 @@ def read(path: Path, part: PartName) -> Song:
         raise InputError(f"it is not valid MusicXML ({str(error)[:80]}); export it again") from error
 
 
-def _parse(part: Element) -> stream.Part:
+def _parse(part: Element) -> list[_Bar]:
+    """Bar by bar, because the time that music21 takes over a whole part grows with the square of its length."""
     musicxml_tree.simplify(part)
-    part.set("id", "P")
-    parser = PartParser(part, Element("score-part", id="P"))
-    with warnings.catch_warnings(action="ignore"):
-        parser.parse()
-        parser.stream.toSoundingPitch(inPlace=True)
-    return parser.stream
+    bars, context, meter, semitones = [], PartParser(), 4.0, 0.0
+    for element in part.findall("measure"):
+        parser = MeasureParser(element, context)
+        with warnings.catch_warnings(action="ignore"):
+            parser.parse()
+        bar = parser.stream
+        meter = float(bar.timeSignature.barDuration.quarterLength) if bar.timeSignature else meter
+        semitones = parser.transposition.semitones if parser.transposition else semitones
+        length, notes = float(bar.highestTime), _sung_notes(bar, semitones)
+        if not notes and length in (0, 4):  # A whole rest fills a bar of any length.
+            length = meter
+        tempos = [(float(mark.offset), bpm) for mark in bar[tempo.MetronomeMark] if (bpm := mark.getQuarterBPM())]
+        bars.append(_Bar(length, notes, tempos, [(float(mark.offset), mark.value) for mark in bar[dynamics.Dynamic]]))
+    return bars
 
 
-def _play(line: stream.Part, conductor: stream.Part, order: Sequence[int]) -> Song:
-    bars = list(line.getElementsByClass(stream.Measure))
-    edges = [float(bar.offset) for bar in bars] + [float(bars[-1].offset + bars[-1].highestTime)]
-    written, tempos, dynamic = _sung_voices(bars), _tempos(conductor, len(bars)), _Dynamics(line)
-    check_count(sum(len(written[index]) for index in order))
+def _sung_notes(bar: stream.Measure, transposition: float) -> list[_Written]:
+    """A bar's notes in time order. Where only some voices have lyrics, the others accompany."""
+    voices = [[_written(event, transposition) for event in voice.notes] for voice in (bar, *bar.voices)]
+    sung = [voice for voice in voices if any(note.verses for note in voice)] or voices
+    return sorted((note for voice in sung for note in voice), key=lambda note: note.start)
+
+
+def _written(event: NotRest, transposition: float) -> _Written:
+    verses = {lyric.number: lyric.text for lyric in reversed(event.lyrics) if lyric.text}
+    top: Any = max(getattr(event, "notes", [event]), key=lambda note: note.pitches[0].ps)
+    tied = top.tie is not None and top.tie.type in ("start", "continue")
+    return _Written(float(event.offset), float(event.quarterLength), top.pitch.ps + transposition, verses, tied)
+
+
+def _play(bars: Sequence[_Bar], conductor: Sequence[_Bar], order: Sequence[int]) -> Song:
+    edges = [0.0, *accumulate(bar.length for bar in bars)]
+    tempos = _tempos(conductor, len(bars))
+    dynamic = WrittenDynamics([(edges[k] + offset, mark) for k, bar in enumerate(bars) for offset, mark in bar.marks])
+    check_count(sum(len(bars[index].notes) for index in order))
     notes: list[Note] = []
     changes: list[tuple[float, float]] = []
     tied: dict[float, int] = {}  # By pitch, the note that is waiting for the end of its tie.
     now, visits = 0.0, Counter[int]()
     for index in order:
-        verses = sorted({verse for note in written[index] for verse in note.verses}) or [1]
+        verses = sorted({verse for note in bars[index].notes for verse in note.verses}) or [1]
         verse = verses[min(visits[index], len(verses) - 1)]
-        for note in written[index]:
+        for note in bars[index].notes:
             start, end, lyric = now + note.start, now + note.start + note.length, note.verses.get(verse, "")
             held = tied.pop(note.pitch, None)
             if held is not None and abs(notes[held].end - start) < TOUCHING and lyric in ("", "-", "ー"):
@@ -88,43 +121,21 @@ def _play(line: stream.Part, conductor: stream.Part, order: Sequence[int]) -> So
             else:
                 held = len(notes)
                 notes.append(Note(start, end, note.pitch, lyric, dynamic.at(edges[index] + note.start, note.length)))
-            if note.tie in ("start", "continue"):
+            if note.tied:
                 tied[note.pitch] = held
         changes += [(now + offset, bpm) for offset, bpm in tempos[index]]
-        now += edges[index + 1] - edges[index]
+        now += bars[index].length
         visits[index] += 1
     steady = [change for k, change in enumerate(changes) if k == 0 or change[1] != changes[k - 1][1]]
     return Song.from_notes(list(_with_melismas(notes)), Tempo(steady))
 
 
-def _sung_voices(bars: Sequence[stream.Measure]) -> list[list[_Written]]:
-    """Each bar's notes in time order. In a bar where only some voices have lyrics, the others accompany."""
-    result = []
-    for bar in bars:
-        notes = sorted(_written(bar), key=lambda note: note.start)
-        sung = {note.voice for note in notes if note.verses}
-        result.append([note for note in notes if note.voice in sung or not sung])
-    return result
-
-
-def _written(bar: stream.Measure) -> Iterator[_Written]:
-    for voice in (bar, *bar.voices):
-        for event in voice.notes:
-            verses = {lyric.number: lyric.text for lyric in reversed(event.lyrics) if lyric.text}
-            top = max(getattr(event, "notes", [event]), key=lambda note: note.pitch.ps)
-            tie = top.tie.type if top.tie else ""
-            yield _Written(float(event.offset), float(event.quarterLength), top.pitch.ps, verses, tie, str(voice.id))
-
-
-def _tempos(conductor: stream.Part, count: int) -> list[list[tuple[float, float]]]:
+def _tempos(conductor: Sequence[_Bar], count: int) -> list[list[tuple[float, float]]]:
     """For each bar, the tempo written before it and then its own changes, so that a repeat returns to its tempo."""
-    bars = list(conductor.getElementsByClass(stream.Measure))
     result, bpm = [], DEFAULT_BPM
     for index in range(count):
-        marks = bars[index].getElementsByClass(tempo.MetronomeMark) if index < len(bars) else []
-        changes = [(0.0, bpm)] + [(float(mark.offset), new) for mark in marks if (new := mark.getQuarterBPM())]
-        result.append(changes)
-        bpm = changes[-1][1]
+        result.append([(0.0, bpm), *(conductor[index].tempos if index < len(conductor) else [])])
+        bpm = result[-1][-1][1]
     return result
 
 
@@ -136,36 +147,3 @@ def _with_melismas(notes: Sequence[Note]) -> Iterator[Note]:
             note = note._replace(lyric="-")
         syllable_end = note.end if note.lyric else syllable_end
         yield note
-
-
-class _Dynamics:
-    """The written level through a part. A hairpin leads to the mark at its end, or else moves by one step."""
-
-    MARK_WITHIN = 1.0  # Quarters after a hairpin.
-
-    def __init__(self, line: stream.Part) -> None:
-        flat = line.flatten()
-        marks = [
-            (float(mark.offset), DYNAMICS[mark.value]) for mark in flat[dynamics.Dynamic] if mark.value in DYNAMICS
-        ]
-        changes = [(at, at, float(level), 0) for at, level in marks]  # Start, end, level reached, direction.
-        places = np.array([at for at, _ in marks])
-        for wedge in flat[dynamics.DynamicWedge]:
-            first, last = wedge.getFirst(), wedge.getLast()
-            start, end = float(flat.elementOffset(first)), float(flat.elementOffset(last) + last.quarterLength)
-            following = np.searchsorted(places, end - TOUCHING)
-            marked = following < len(marks) and places[following] <= end + self.MARK_WITHIN
-            direction = 1 if isinstance(wedge, dynamics.Crescendo) else -1
-            changes.append((start, end, marks[following][1] if marked else np.nan, direction))
-        self._ramps: list[tuple[float, float, float, float]] = [(-np.inf, -np.inf, np.nan, np.nan)]
-        for start, end, level, direction in sorted(changes, key=lambda change: change[:2]):
-            before = np.nan_to_num(self._ramps[-1][3])  # Unmarked music is taken to be mf.
-            if direction and not (level - before) * direction > 0:
-                level = before + direction
-            self._ramps.append((start, end, before, level))
-        self._starts = np.array([ramp[0] for ramp in self._ramps])
-
-    def at(self, quarter: float, length: float) -> float:
-        """The level of a note: what is in force at its start, taken at its middle."""
-        start, end, before, after = self._ramps[np.searchsorted(self._starts, quarter + TOUCHING) - 1]
-        return float(np.interp(quarter + length / 2, [start, end], [before, after])) if end > start else after

@@ -13,6 +13,7 @@ from mgpvol.backbone.text import decode, read_bytes
 from mgpvol.score.notes import check_count
 
 MAX_MEGABYTES = 30
+MAX_TAGS = 2_000_000
 MAX_BARS = 10_000
 MAX_ELEMENTS_IN_BAR = 1000
 MAX_BEATS_IN_BAR = 256
@@ -23,7 +24,7 @@ _KEPT_CHILDREN = {
     "attributes": {"divisions", "time", "transpose"},
     "note": {"pitch", "rest", "chord", "duration", "tie", "voice", "lyric"},
     "direction": {"direction-type", "offset", "sound"},
-    "direction-type": {"dynamics", "wedge", "metronome"},
+    "direction-type": {"dynamics", "metronome"},
     "forward": {"duration"},
 }
 
@@ -58,6 +59,9 @@ def simplify(part: Element) -> None:
         if direction.find("sound[@tempo]") is not None:  # What is played overrules what is printed.
             for kind in direction.findall("direction-type[metronome]"):
                 direction.remove(kind)
+    for wedge in list(part.iter("wedge")):  # As plain marks, hairpins need no linking across bars.
+        wedge.tag = "dynamics"
+        ElementTree.SubElement(wedge, wedge.get("type") or "continue")
     for element in part.iter():
         if kept := _KEPT_CHILDREN.get(element.tag):
             element[:] = [child for child in element if child.tag in kept and (len(child) or child.tag != "note")]
@@ -85,6 +89,8 @@ def _drop_grace_notes(bar: Element) -> None:
 
 def _parse(data: bytes) -> Element:
     text = decode(data)
+    if text.count("<") > MAX_TAGS:
+        raise InputError(f"more than the limit of {MAX_TAGS:,} XML tags; export the vocal part alone")
     if "<!ENTITY" in text:
         raise InputError("it defines XML entities, which no score needs; export it again")
     try:

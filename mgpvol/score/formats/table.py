@@ -11,7 +11,8 @@ import numpy as np
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.tables import Table, read_table
-from mgpvol.score.notes import DYNAMICS, Score, check_count
+from mgpvol.score.dynamics import LEVELS
+from mgpvol.score.notes import Score, check_count
 from mgpvol.score.song import PartName, Song, Tempo
 
 MAX_MEGABYTES = 10
@@ -75,9 +76,9 @@ def _named_pitch(name: str) -> float:
 
 
 def _marked_dynamic(mark: str) -> float:
-    if (mark := unicodedata.normalize("NFKC", mark).lower().rstrip(".")) not in DYNAMICS:
+    if (mark := unicodedata.normalize("NFKC", mark).lower().rstrip(".")) not in LEVELS:
         raise ValueError(mark)
-    return DYNAMICS[mark]
+    return LEVELS[mark]
 
 
 def _extra_columns(table: Table) -> dict[str, np.ndarray]:

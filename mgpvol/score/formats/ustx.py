@@ -13,6 +13,7 @@ from mgpvol.backbone.text import decode, read_bytes
 from mgpvol.score.formats import yaml_tree
 from mgpvol.score.formats.yaml_tree import fields, items, number, text
 from mgpvol.score.lyrics import utau_lyric
+from mgpvol.score.notes import check_count
 from mgpvol.score.song import DEFAULT_BPM, Note, PartName, Song, Tempo, choose_part
 
 MAX_MEGABYTES = 10
@@ -36,6 +37,7 @@ class _Project:
     """A project with one of its tracks chosen."""
 
     def __init__(self, source: str, wanted: PartName) -> None:
+        check_count(source.count("tone:"))  # Before the parsing, which takes seconds at that size.
         root = fields(yaml_tree.parse(source))
         if "voice_parts" not in root:
             raise InputError("this is not a USTX project, which has voice_parts; save it again from OpenUtau")
