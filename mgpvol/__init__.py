@@ -1,1 +1,47 @@
-"""Bayesian models of expressive singing."""
+"""Bayesian models of expressive singing. Names load on first use, so that importing the package is instant."""
+
+from typing import TYPE_CHECKING
+
+from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from mgpvol.api.models import fit, load
+    from mgpvol.api.recordings import apply, transcribe
+    from mgpvol.inference.diagnosis import diagnose
+    from mgpvol.inference.kernel import GibbsEM
+    from mgpvol.inference.settings import EngineSettings
+    from mgpvol.mixture.basis import Factor, Term
+    from mgpvol.mixture.model import MixtureModel
+    from mgpvol.mixture.settings import ModelSettings
+    from mgpvol.regression import GPMixture
+    from mgpvol.score.export import read_dynamics, write_dynamics
+    from mgpvol.score.formats import read_score
+    from mgpvol.score.notes import Score
+    from mgpvol.singing.curve import Curve
+    from mgpvol.singing.singer import Singer
+    from mgpvol.singing.volume import volume
+
+_MODULES = {
+    "Curve": "singing.curve",
+    "EngineSettings": "inference.settings",
+    "Factor": "mixture.basis",
+    "GPMixture": "regression",
+    "GibbsEM": "inference.kernel",
+    "MixtureModel": "mixture.model",
+    "ModelSettings": "mixture.settings",
+    "Score": "score.notes",
+    "Singer": "singing.singer",
+    "Term": "mixture.basis",
+    "apply": "api.recordings",
+    "diagnose": "inference.diagnosis",
+    "fit": "api.models",
+    "load": "api.models",
+    "read_dynamics": "score.export",
+    "read_score": "score.formats",
+    "transcribe": "api.recordings",
+    "volume": "singing.volume",
+    "write_dynamics": "score.export",
+}
+__all__ = ["InputError", *_MODULES]
+__getattr__ = lazy_names(__name__, _MODULES)

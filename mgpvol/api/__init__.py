@@ -1,0 +1,1 @@
+"""What users call. Only this layer imports spice, and hands it to the rest as the pitch tracker."""

@@ -1,0 +1,65 @@
+"""Fitting and loading models of singers."""
+
+from typing import Any, Literal
+
+import spice
+from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.files import PathLike
+from mgpvol.regression import GPMixture
+from mgpvol.regression.presets import choose_preset, split_settings
+from mgpvol.regression.storage import read_object
+from mgpvol.score.formats import naming
+from mgpvol.score.song import PartName
+from mgpvol.singing.motion import Motion
+from mgpvol.singing.presets import PRESETS
+from mgpvol.singing.singer import Singer
+from mgpvol.singing.takes import Quantity, read_takes
+from mgpvol.singing.volume import Scale, check_scale
+
+Target = Literal["volume", "pitch"]
+
+
+def fit(
+    folder: PathLike,
+    preset: str = "default",
+    *,
+    target: Target = "volume",
+    scale: Scale = "db",
+    contexts: int = 3,
+    align: bool = True,
+    part: PartName = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Singer:
+    """Learn a singer from a folder of recordings, each with the score of the same stem or all without.
+
+    `preset` is "default" or "paper", and the paper's has 3 or 7 `contexts`. `target` is "volume", on the "db" or
+    "linear" `scale`, or "pitch". `settings` are fields of ModelSettings and EngineSettings, such as `experts`,
+    `sweeps`, `chains` and `seed`.
+    """
+    quantity = checked_quantity(preset, target, scale, settings)
+    takes = read_takes(folder, spice.estimate, quantity, align, part, progress)
+    with naming(folder):
+        return Singer.learn(takes, quantity, preset, contexts, progress=progress, **settings)
+
+
+def load(path: PathLike) -> Singer | GPMixture:
+    """Open what `Singer.save` or `GPMixture.save` wrote."""
+    found = read_object(path, (Singer, Motion))
+    return found if isinstance(found, Singer) else GPMixture.from_fitted(found)
+
+
+def load_singer(path: PathLike) -> Singer:
+    if not isinstance(found := load(path), Singer):
+        raise InputError(f"{path}: this is a GPMixture on plain X, y; make a singer with mgpvol fit")
+    return found
+
+
+def checked_quantity(preset: str, target: Target, scale: Scale, settings: dict[str, Any]) -> Quantity:
+    """What is modelled. Mistakes in the options are found here, before any audio is read."""
+    choose_preset(preset, PRESETS)
+    check_scale(scale)
+    split_settings({name: value for name, value in settings.items() if isinstance(value, int | float | str) and name != "exact"})
+    if target not in ("volume", "pitch"):
+        raise InputError(f"target={target!r}: choose volume or pitch")
+    return "cents" if target == "pitch" else scale

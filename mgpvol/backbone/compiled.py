@@ -1,0 +1,34 @@
+"""Compiled loops, and the thread limit that they run under."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+import scipy.linalg  # noqa: F401 (loads the BLAS that compiled code calls, so that the limit finds it)
+import threadpoolctl
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile with numba, free of the GIL. The result is cached beside the source or else in the user's cache."""
+    # Reordered sums vectorise. The other fast-math flags would break the handling of infinities.
+    options: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Nowhere is writable.
+        return cast(Function, numba.njit(**options)(function))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep linear algebra on one thread: small matrices run faster so, and results do not depend on the cores."""
+    with _thread_pools().limit(limits=1):
+        yield
+
+
+@cache
+def _thread_pools() -> threadpoolctl.ThreadpoolController:
+    return threadpoolctl.ThreadpoolController()

@@ -1,0 +1,12 @@
+"""The mgpvol program. Commands import what they need when they run, so that --help is instant."""
+
+from mgpvol.backbone.command import new_app, run_app
+from mgpvol.cli import scores
+
+app = new_app("Learn how a singer shapes loudness, and predict it for new scores.")
+for command in (scores.apply, scores.notes, scores.transcribe):
+    app.command()(command)
+
+
+def main() -> None:
+    run_app(app, "mgpvol")

@@ -1,0 +1,137 @@
+"""The Gibbs/EM hybrid as a Pyro MCMC kernel."""
+
+import threading
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
+from torch import Tensor
+
+from mgpvol.backbone.compiled import one_thread
+from mgpvol.backbone.errors import InputError
+from mgpvol.inference import coefficients, variances
+from mgpvol.inference.moves import Target, split_or_merge, swap_runs
+from mgpvol.inference.problem import Problem
+from mgpvol.inference.settings import EngineSettings
+from mgpvol.inference.sites import check_structure, from_sites, to_sites
+from mgpvol.inference.sweep import sweep
+from mgpvol.mixture.kernels import distinct_rows
+from mgpvol.mixture.model import MixtureModel, as_array
+
+FRAMES_PER_SWAP = 24
+KMEANS_FRAMES = 5000
+_PYRO_STACK = threading.Lock()  # Pyro's effect handlers are global, so chains in threads check the model in turn.
+
+
+class GibbsEM(MCMCKernel):
+    """Samples a MixtureModel: `MCMC(GibbsEM(model), num_samples=50, warmup_steps=50).run(X, y, groups)`.
+
+    Of `settings` it reads `update`, `after_warmup` and `large_moves`. Each chain takes its seed from torch, unless
+    `rng` is given for a single chain. `statistics` gains one row of sampler statistics with each sweep.
+    """
+
+    def __init__(
+        self, model: MixtureModel, settings: EngineSettings | None = None, rng: np.random.Generator | None = None
+    ) -> None:
+        if not isinstance(model, MixtureModel):
+            raise InputError("the Gibbs kernel samples only a MixtureModel; use another of Pyro's engines for this one")
+        self.model, self.settings, self._given_rng = model, settings or EngineSettings(), rng
+        if self.settings.after_warmup == "sample" and model.settings.weight_spread is None:
+            raise InputError('sampling the weights needs a prior; set weight_spread, or after_warmup="freeze"')
+        self.transforms: dict[str, Any] = {}
+        self.statistics: list[dict[str, float]] = []
+        self._initial_params: dict[str, Tensor] | None = None
+        self._given_params: dict[str, Tensor] | None = None
+
+    def setup(self, warmup_steps: int, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> None:
+        X, y = np.array(as_array(X), float), np.array(as_array(y), float)
+        self._rng = self._given_rng or np.random.default_rng(int(torch.randint(2**62, ())))
+        self._warmup_steps, self.statistics = warmup_steps, []
+        self._latest: dict[str, Tensor] | None = None
+        with _PYRO_STACK, one_thread():
+            self._problem = Problem(self.model, X, y, None if groups is None else as_array(groups))
+            check_structure(self._problem)
+            self._state = self._problem.initial_state(kmeans_partition(self._problem, self._rng))
+        self._initial_params = self._sites()
+
+    @property
+    def initial_params(self) -> dict[str, Tensor] | None:
+        return self._given_params or self._initial_params
+
+    @initial_params.setter
+    def initial_params(self, params: dict[str, Tensor] | None) -> None:
+        self._given_params = params
+
+    def sample(self, params: dict[str, Tensor]) -> dict[str, Tensor]:
+        """One sweep: the kernel weights, the coefficients, the assignments, and the gate's parameters."""
+        problem, rng = self._problem, self._rng
+        if params is not self._latest:
+            self._state = from_sites(self.model, params)
+            self._draw_coefficients()
+            self._evidence = problem.weigh(self._state)
+        state, row = self._state, {"weight_acceptance": self._update_variances()}
+        self._draw_coefficients()
+
+        gates, residuals = problem.gates(state.assignment), problem.residuals(state.coefficients)
+        if self.settings.large_moves and problem.settings.slots > 1:
+            target = Target(problem.tables, problem.spans, problem.prior, state.variances, residuals)
+            runs = self._runs_to_swap()
+            swapped = swap_runs(target, gates, state.assignment, runs, -rng.standard_exponential(len(runs)))
+            shuffled, uniform = rng.permutation(len(problem.y)), rng.random(len(problem.y))
+            split = split_or_merge(target, gates, state.assignment, shuffled, uniform, -rng.standard_exponential())
+            row |= {"swap_acceptance": swapped / len(runs), "split_merge_acceptance": float(split)}
+        gumbel = -np.log(rng.standard_exponential(residuals.shape))
+        self._evidence = sweep(
+            problem.tables, problem.spans, problem.prior, gates, state.variances, residuals, state.assignment, gumbel
+        )
+
+        moved, evaluations = self._evidence.tally / len(problem.y)
+        row |= {"lp": problem.log_joint(state, self._evidence), "moved": moved, "evaluations": evaluations}
+        self.statistics.append(row)
+        self._latest = self._sites()
+        return self._latest
+
+    def logging(self) -> dict[str, str]:
+        return {"log joint": f"{self.statistics[-1]['lp']:.1f}"} if self.statistics else {}
+
+    def _update_variances(self) -> float:
+        """Return the share of experts whose variances changed."""
+        warming_up, state = len(self.statistics) < self._warmup_steps, self._state
+        if warming_up or self.settings.after_warmup == "optimise":
+            state.variances = variances.maximise(self._problem, state, self._evidence, self.settings.update)
+            return 1.0
+        if self.settings.after_warmup == "freeze" or not self._problem.learned.any():
+            return 0.0
+        state.variances, accepted = variances.resample(self._problem, state, self._evidence, self._rng)
+        return accepted
+
+    def _draw_coefficients(self) -> None:
+        if len(self._state.coefficients):
+            self._state.coefficients = coefficients.conditional(self._problem, self._state).draw(self._rng)
+
+    def _runs_to_swap(self) -> np.ndarray:
+        """Rows for `swap_runs`, chosen without looking at the state: a whole group or, more often, part of one."""
+        problem, rng, T = self._problem, self._rng, len(self._problem.y)
+        count = 1 if problem.settings.exact else -(-T // FRAMES_PER_SWAP)  # An exact expert is costly to weigh.
+        anchor, bounds = rng.integers(T, size=count), np.r_[np.flatnonzero(~problem.prior.links), T]
+        group = np.searchsorted(bounds, anchor, side="right")
+        before, after = rng.geometric(rng.choice([0.3, 0.03], count), (2, count))
+        start, stop = np.maximum(bounds[group - 1], anchor + 1 - before), np.minimum(bounds[group], anchor + after)
+        return np.column_stack([start, stop, anchor, rng.integers(1, problem.settings.slots, count)])
+
+    def _sites(self) -> dict[str, Tensor]:
+        return to_sites(self.model, self._state, *self._problem.gate_posterior(self._state.assignment).draw(self._rng))
+
+
+def kmeans_partition(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """A random k-means clustering of the gate's standardised inputs."""
+    from sklearn.cluster import KMeans  # Slow to import, and not needed to predict.
+
+    inputs = problem.settings.gate_inputs(problem.X)
+    inputs = (inputs - problem.model.gate.mean) / np.sqrt(problem.model.gate.scatter.diagonal())
+    some = inputs[rng.permutation(len(inputs))[:KMEANS_FRAMES]]
+    wanted = problem.settings.slots // 3 if problem.settings.experts == "auto" else problem.settings.slots
+    clusters = min(wanted, len(distinct_rows(some.round(6))[0]))
+    return KMeans(clusters, n_init=1, max_iter=30, random_state=rng.integers(2**31)).fit(some).predict(inputs)

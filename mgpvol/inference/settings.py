@@ -1,0 +1,43 @@
+"""How the posterior is found."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args, get_type_hints
+
+import numpy as np
+
+from mgpvol.backbone.errors import InputError
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    engine: Literal["gibbs", "svi"] = "gibbs"
+    sweeps: int = 200
+    """Gibbs sweeps in each chain, warm-up included. For SVI, tens of gradient steps."""
+    warmup: float = 0.25
+    """The share of the sweeps that are warm-up."""
+    chains: int = 2
+    update: Literal["em", "multiplicative"] = "multiplicative"
+    """The step that raises the likelihood of the kernel weights."""
+    after_warmup: Literal["optimise", "freeze", "sample"] = "sample"
+    """What happens to the kernel weights once the warm-up is over."""
+    large_moves: bool = True
+    """Whether to offer swaps of whole runs, splits and merges."""
+    draws: int = 8
+    """How many of the kept draws, evenly spaced, a prediction averages."""
+    device: str = "cpu"
+    """Where SVI runs."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, least in {"sweeps": 1, "chains": 1, "draws": 1, "seed": 0}.items():
+            if not isinstance(value := getattr(self, name), int | np.integer) or value < least:
+                raise InputError(f"{name}={value!r}: give a whole number, {least} or more")
+        for name, hint in get_type_hints(type(self)).items():
+            if get_args(hint) and getattr(self, name) not in get_args(hint):
+                raise InputError(f"{name}={getattr(self, name)!r}: choose one of {', '.join(get_args(hint))}")
+        if not 0 <= self.warmup < 1:
+            raise InputError(f"warmup={self.warmup!r}: give a share from 0 up to, but not including, 1")
+
+    @property
+    def warmup_sweeps(self) -> int:
+        return int(self.warmup * self.sweeps)

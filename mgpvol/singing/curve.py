@@ -1,0 +1,93 @@
+"""A prediction for one score."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mgpvol.backbone.errors import InputError
+from mgpvol.mixture.predictive import Predictive
+from mgpvol.score.notes import Score
+from mgpvol.singing.context import Frames
+from mgpvol.singing.motion import Motion
+from mgpvol.singing.takes import Quantity
+from mgpvol.singing.volume import HOP
+
+JOIN_FRAMES = 4.0  # How far a step at a join is spread.
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The distribution of a performance on frames 10 ms apart, from time 0. Every array is NaN in rests.
+
+    `quantity` is "db" or "linear" for volume relative to the song's median inside notes, or "cents" for pitch
+    relative to the written note.
+    """
+
+    score: Score = field(repr=False)
+    quantity: Quantity
+    frames: Frames = field(repr=False)
+    inside_notes: Predictive = field(repr=False)
+    motion: Motion = field(repr=False)
+    legato: Callable[[], np.ndarray] = field(repr=False)
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        return np.arange(self.frames.number[-1] + 1) * HOP
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return self._with_rests(self.inside_notes.mean)
+
+    @cached_property
+    def std(self) -> np.ndarray:
+        return self._with_rests(self.inside_notes.std)
+
+    @cached_property
+    def phrasing(self) -> np.ndarray:
+        """The mean if the score were sung without consonants, on an average vowel."""
+        return self._with_rests(self.legato())
+
+    @property
+    def articulation(self) -> np.ndarray:
+        """What the lyrics add to the phrasing."""
+        return self.mean - self.phrasing
+
+    def quantile(self, levels: ArrayLike) -> np.ndarray:
+        """(levels, frames), of the full predictive mixture with its noise."""
+        return self._with_rests(self.inside_notes.quantile(levels))
+
+    def sample(self, count: int = 1, seed: int | None = None) -> np.ndarray:
+        """(count, frames): whole performances."""
+        if count < 1 or (seed or 0) < 0:
+            raise InputError(f"count={count}, seed={seed}: ask for 1 or more performances, with a seed of 0 or more")
+        levels = self.motion.levels(count, len(self.times), np.random.default_rng(seed))
+        return self._with_rests(self.inside_notes.inverse_cdf(levels[:, self.frames.number]))
+
+    def log_prob(self, values: ArrayLike) -> np.ndarray:
+        """The log density of one value for each of `times`."""
+        if (values := np.asarray(values, float)).shape != self.times.shape:
+            raise InputError(f"values of shape {values.shape}: give one for each of the {len(self.times)} times")
+        return self._with_rests(self.inside_notes.log_prob(values[self.frames.number]))
+
+    def _with_rests(self, values: np.ndarray) -> np.ndarray:
+        full = np.full((*values.shape[:-1], len(self.times)), np.nan)
+        full[..., self.frames.number] = values
+        return full
+
+
+def without_steps(values: np.ndarray, frames: Frames) -> np.ndarray:
+    """The values with each step between adjoining notes spread over the frames around it.
+
+    Notes are predicted one by one, but a voice is continuous.
+    """
+    timeline = np.full(frames.number[-1] + 3, np.nan)
+    timeline[frames.number + 1] = values
+    change = np.diff(timeline)  # change[t] leads into frame t.
+    joins = frames.number[1:][(np.diff(frames.note) > 0) & (np.diff(frames.number) == 1)]
+    steps = np.zeros(len(change))
+    steps[joins] = change[joins] - np.nan_to_num(change[joins - 1] + change[joins + 1]) / 2
+    tail = 0.5 * np.exp(-(np.arange(int(6 * JOIN_FRAMES)) + 0.5) / JOIN_FRAMES)
+    return values + np.convolve(steps, np.r_[tail[::-1], -tail])[len(tail) + frames.number]
