@@ -15,7 +15,8 @@ LAGS = np.arange(-30, 31) / 100
 PASSAGE = 2.5  # Seconds of notes that are judged together.
 PLAINLY_RIGHT = 0.6  # Agreement in every passage that makes a search needless.
 SAME_SONG = 0.53
-WORTH_FOLLOWING = 0.25  # Seconds of agreement gained in one passage.
+WORTH_FOLLOWING = 0.25  # Seconds of agreement gained.
+WORTH_LEAVING_THE_BEAT = 1.0
 SHORTEST_SILENCE = 0.6  # Seconds of notes without a voice. Less may be one whispered syllable.
 SQUEEZED = 1e-4  # The length left to a note for which the recording has no time.
 
@@ -120,9 +121,9 @@ def _heard(score: Score, melody: Melody, key: float) -> tuple[np.ndarray, np.nda
 
 
 def _plainly_fits(score: Score, melody: Melody, key: float) -> bool:
-    """Whether the notes hold nearly all of the singing, and every passage is on pitch and in time."""
+    """Whether the notes and the singing coincide, and every passage is on pitch and in time."""
     voiced, agreeing = _heard(score, melody, key)
-    if voiced.sum() < 0.8 * melody.voiced_seconds or not _in_time(_lag(score, melody, key)):
+    if voiced.sum() < 0.7 * min(melody.voiced_seconds, score.duration.sum()) or not _in_time(_lag(score, melody, key)):
         return False
     evidence = _passages(score, _evidence_by_lag(score, melody, key))
     punctual = evidence[:, _in_time(LAGS)].max(axis=1) >= evidence.max(axis=1) - 0.02
@@ -157,13 +158,14 @@ def _retimed(score: Score, melody: Melody, warp: Warp, lead: float) -> tuple[Sco
         if pace != 1:
             changes.append(f"Made the score {abs(pace - 1):.1%} {'longer' if pace > 1 else 'shorter'}.")
     followed = _followed(score, melody, warp, lead)
-    gain = _heard(followed, melody, warp.key)[1] - _heard(steady, melody, warp.key)[1]
     straying = abs(followed.onset - steady.onset) > TOLERANCE
-    gain = _passages(score, gain * straying)
-    if gain.max() < WORTH_FOLLOWING:
+    gain = (_heard(followed, melody, warp.key)[1] - _heard(steady, melody, warp.key)[1]) * straying
+    # Where a singer mostly keeps time, a short stray is more often a wrong note, and the beat says more than the path.
+    keeps_time = straying.mean() < 0.25
+    if gain.sum() < (WORTH_LEAVING_THE_BEAT if keeps_time else WORTH_FOLLOWING):
         return steady, changes
-    if straying.mean() < 0.25:  # The singer mostly keeps time, and there the beat says more than the path.
-        share = np.interp(_edges(score), score.onset, (gain > WORTH_FOLLOWING / 4) | ~visited)
+    if keeps_time:
+        share = np.interp(_edges(score), score.onset, (_passages(score, gain) > WORTH_FOLLOWING / 4) | ~visited)
         followed = _placed(score, share * _edges(followed) + (1 - share) * _edges(steady))
     moves = (followed.onset - score.onset)[visited]
     return followed, [f"Followed the singer's tempo, moving notes by {moves.min():+.2f} to {moves.max():+.2f} s."]

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+LOWEST_HZ = 62  # Below this a pitch is rumble or mains hum.
 BINS_PER_SEMITONE = 4
 BINS = 12 * BINS_PER_SEMITONE
 PITCH_TOLERANCE = 0.8  # Semitones: the standard deviation of the closeness below.
@@ -31,7 +32,7 @@ class PitchTrack(Protocol):
 def sung_pitch(track: PitchTrack) -> np.ndarray:
     """MIDI pitch on each frame, NaN where there is no voice."""
     frequency = np.asarray(track.frequency, float)
-    return 69 + 12 * np.log2(np.where(track.voiced & (frequency > 0), frequency, np.nan) / 440)
+    return 69 + 12 * np.log2(np.where(track.voiced & (frequency > LOWEST_HZ), frequency, np.nan) / 440)
 
 
 def pitch_class(pitch: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ import soundfile
 from mgpvol.backbone.audio import BLOCK_SECONDS, open_audio
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write, check_writable
+from mgpvol.singing.volume import HOP
 from mgpvol.singing.windows import around
 
 RENDER_SUFFIXES = (".wav", ".flac", ".aiff")  # A lossy format could clip on decoding.
-HOP = 0.01
 MAX_GAIN_DB = 12.0
 SMOOTHING = 6  # Frames: the standard deviation of the window. Consonants and vibrato are faster, and are kept.
 RAMP = 3  # Frames on either side over which a boost fades out before a breath.

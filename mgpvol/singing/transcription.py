@@ -7,15 +7,15 @@ import numpy as np
 from mgpvol.backbone.errors import InputError
 from mgpvol.score.notes import Score
 from mgpvol.singing.melody import PitchTrack, sung_pitch
+from mgpvol.singing.volume import HOP
 from mgpvol.singing.windows import windows
 
-HOP = 0.01
 # Lengths are in frames.
 SHORTEST_NOTE = 9
 FEWEST_VOICED = 4
 LONGEST_CONSONANT = 15  # A longer gap in the voice is a rest.
 PITCH_LEAD = 3  # Singers move to a pitch before its note begins.
-ATTACK_AFTER = 9  # An attack this soon after a change of pitch is the same onset.
+ATTACK = 4  # On either side of an attack, loudness must differ by ATTACK_DB.
 ATTACK_DB = 4.0
 CHANGE_COST = 6.0  # In frames that are wholly off pitch. Vibrato never earns this back.
 WHOLLY_OFF = 1.0  # Semitones.
@@ -47,10 +47,10 @@ def _onsets(pitch: np.ndarray, voiced: np.ndarray, loudness_db: np.ndarray) -> l
     frames = np.flatnonzero(voiced)
     entries = frames[np.diff(frames, prepend=-np.inf) > FEWEST_VOICED]
     changes = frames[_pitch_changes(pitch[frames])] + PITCH_LEAD
-    taken, onsets = np.zeros(len(pitch) + PITCH_LEAD + ATTACK_AFTER, bool), []
+    taken, onsets = np.zeros(len(pitch) + PITCH_LEAD + 1, bool), []
     for cues in (_attacks(loudness_db, voiced), entries, changes):
         for frame in cues.tolist():
-            if not taken[max(frame - SHORTEST_NOTE + 1, 0) : frame + ATTACK_AFTER + 1].any():
+            if not taken[max(frame - SHORTEST_NOTE + 1, 0) : frame + SHORTEST_NOTE].any():
                 taken[frame] = True
                 onsets.append(frame)
     return sorted(onsets)
@@ -58,14 +58,12 @@ def _onsets(pitch: np.ndarray, voiced: np.ndarray, loudness_db: np.ndarray) -> l
 
 def _attacks(loudness_db: np.ndarray, voiced: np.ndarray) -> np.ndarray:
     """Frames where the loudness climbs fastest on its way into a voiced sound, steepest first."""
-    rise = windows(loudness_db, 0, RISE).max(axis=1) - windows(loudness_db, -RISE, 0).min(axis=1)
-    slope = np.diff(windows(10 ** (loudness_db / POWER), -SL, SL)[:, [0, -1]], axis=1)[:, 0]
-    steepest = slope == windows(slope, -4, 4).max(axis=1)
-    found = np.flatnonzero(steepest & (slope > 0) & (rise > ATTACK_DB) & (windows(voiced, 1, 6).mean(axis=1) > 0.5))
-    return found[np.argsort(-slope[found])] + DELAY
-
-
-RISE, POWER, SL, DELAY = 4, 10, 2, 1
+    rise = windows(loudness_db, 0, ATTACK).max(axis=1) - windows(loudness_db, -ATTACK, 0).min(axis=1)
+    amplitude = around(10 ** (loudness_db / 20), 1)  # In dB the climb is steepest while still inside the consonant.
+    slope = amplitude[:, -1] - amplitude[:, 0]
+    steepest = (slope > 0) & (slope == around(slope, ATTACK).max(axis=1))
+    found = np.flatnonzero(steepest & (rise > ATTACK_DB) & (windows(voiced, 1, 6).mean(axis=1) > 0.5))
+    return found[np.argsort(-slope[found])] + 1
 
 
 def _pitch_changes(pitch: np.ndarray) -> np.ndarray:
