@@ -8,7 +8,7 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.score.notes import Score
 from mgpvol.singing.melody import PitchTrack, sung_pitch
 from mgpvol.singing.volume import HOP
-from mgpvol.singing.windows import windows
+from mgpvol.singing.windows import around, windows
 
 # Lengths are in frames.
 SHORTEST_NOTE = 9

@@ -1,0 +1,68 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import soundfile
+
+import mgpvol
+from mgpvol.backbone.voice import sing
+
+RATE, LATE = 22_050, 1.2
+SCORE = mgpvol.Score(0.3 + 0.5 * np.arange(10), [0.5] * 10, [57, 60, 62, 64, 62, 67, 65, 60, 59, 57])
+
+
+@pytest.fixture(scope="module")
+def take(tmp_path_factory):
+    """The score sung evenly, but late and in stereo."""
+    times = np.arange(7 * RATE) / RATE - LATE
+    pitch = SCORE.pitch[np.maximum(np.searchsorted(SCORE.onset, times) - 1, 0)]
+    voice = sing(440 * 2 ** ((pitch - 69) / 12), RATE, np.random.default_rng(0))
+    voice *= np.interp(times, [0.28, 0.3, 5.28, 5.3], [0, 0.05, 0.05, 0])
+    soundfile.write(path := tmp_path_factory.mktemp("take") / "take.wav", np.c_[voice, voice / 2], RATE)
+    return path
+
+
+def singer_of(quantity):
+    """Stands for a singer who is 1 dB louder for each semitone."""
+
+    def predict(score):
+        times = np.arange(round(100 * score.offset[-1])) / 100
+        level = np.where(
+            times < score.onset[0], np.nan, score.pitch[np.searchsorted(score.onset, times, "right") - 1] - 62
+        )
+        return SimpleNamespace(phrasing=10 ** (level / 20) if quantity == "linear" else level)
+
+    return SimpleNamespace(quantity=quantity, predict=predict)
+
+
+def test_a_recording_is_transcribed(take):
+    score = mgpvol.transcribe(take)
+    np.testing.assert_allclose(score.pitch, SCORE.pitch, atol=0.3)
+    np.testing.assert_allclose(score.onset, SCORE.onset + LATE, atol=0.05)
+
+
+@pytest.mark.parametrize("quantity", ["db", "linear"])
+def test_apply_aligns_the_score_and_gives_each_note_the_singer_s_level(take, tmp_path, quantity):
+    mgpvol.apply(singer_of(quantity), SCORE, take, out := tmp_path / "out.wav")
+    loudness = mgpvol.volume(out).values
+    levels = [np.median(loudness[frame + 15 : frame + 40]) for frame in np.rint(100 * (SCORE.onset + LATE)).astype(int)]
+    assert np.std(levels - SCORE.pitch) < 0.5
+    assert soundfile.read(out)[0].shape == (7 * RATE, 2)
+
+
+def test_apply_refuses_another_song_a_pitch_model_and_a_senseless_strength(take, tmp_path):
+    other = mgpvol.Score(0.3 * np.arange(20), [0.3] * 20, [50, 56, 71, 54] * 5)
+    for cause, quantity, score, strength in [
+        ("melody", "db", other, 1),
+        ("pitch", "cents", SCORE, 1),
+        ("strength", "db", SCORE, np.nan),
+    ]:
+        with pytest.raises(mgpvol.InputError, match=cause):
+            mgpvol.apply(singer_of(quantity), score, take, tmp_path / "out.wav", strength)
+    assert not list(tmp_path.iterdir())
+
+
+def test_silence_cannot_be_transcribed(tmp_path):
+    soundfile.write(path := tmp_path / "silence.wav", np.zeros(8000), 8000)
+    with pytest.raises(mgpvol.InputError, match=r"silence\.wav: no singing"):
+        mgpvol.transcribe(path)
