@@ -1,6 +1,6 @@
 """Checking a take against its score, and moving the score onto it where they differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +8,13 @@ import numpy as np
 from mgpvol.score.notes import Score
 from mgpvol.singing.melody import BINS, CLOSENESS, Melody, PitchTrack, pitch_class
 from mgpvol.singing.warping import Warp, find_warp
+from mgpvol.singing.windows import runs
 
 USUAL_LEAD = 0.04  # Seconds by which singers change pitch before the beat.
 TOLERANCE = 0.1  # Seconds. A take that is this near to the beat, or to the usual lead, is left alone.
 LAGS = np.arange(-30, 31) / 100
 PASSAGE = 2.5  # Seconds of notes that are judged together.
 PLAINLY_RIGHT = 0.6  # Agreement in every passage that makes a search needless.
-SAME_SONG = 0.53
 WORTH_FOLLOWING = 0.25  # Seconds of agreement gained.
 WORTH_LEAVING_THE_BEAT = 1.0
 SHORTEST_SILENCE = 0.6  # Seconds of notes without a voice. Less may be one whispered syllable.
@@ -44,7 +44,7 @@ def align(score: Score, track: PitchTrack, lead: float = USUAL_LEAD) -> Alignmen
     moved, changes = score, list[str]()
     if not _plainly_fits(score, melody, key):
         warp = find_warp(score, melody)
-        if _similarity(score, melody, warp) < SAME_SONG:
+        if _similarity(score, melody, warp) < _similarity_needed(melody):
             return _mismatch(score, "The melody is not the score's.")
         moved, changes = _retimed(score, melody, warp, lead)
         key = _key_as_timed(moved, melody)
@@ -57,7 +57,7 @@ def align(score: Score, track: PitchTrack, lead: float = USUAL_LEAD) -> Alignmen
         changes.append(
             f"Transposed the score {'up' if semitones > 0 else 'down'} {_count(abs(semitones), 'semitone')}."
         )
-    for first, stop in _runs(~sung):
+    for first, stop in runs(~sung):
         span = f"{score.onset[first]:.1f} to {score.offset[stop - 1]:.1f} s"
         changes.append(f"Left out {_count(stop - first, 'note')} not sung, from {span} in the score.")
     return Alignment(moved, sung, True, tuple(changes), own_lead)
@@ -146,6 +146,11 @@ def _similarity(score: Score, melody: Melody, warp: Warp) -> float:
     return (warp.evidence + near) / 2 / min(melody.voiced_seconds, max(spanned, 1.25 * score.duration.sum()))
 
 
+def _similarity_needed(melody: Melody) -> float:
+    """A few seconds of any song can be bent to fit another, so a short take must fit better."""
+    return min(0.62, 0.48 + 0.5 / melody.voiced_seconds)
+
+
 def _retimed(score: Score, melody: Melody, warp: Warp, lead: float) -> tuple[Score, list[str]]:
     """The least change of timing that will do: none, a shift, a new tempo, or following the singer where needed."""
     visited = warp.end > warp.start
@@ -227,15 +232,10 @@ def _sung(score: Score, melody: Melody, key: float) -> np.ndarray:
         (voiced < 0.2 * score.duration, SHORTEST_SILENCE),
         (agreeing < 0.1 * score.duration, PASSAGE),
     ):
-        for first, stop in _runs(missed):
+        for first, stop in runs(missed):
             if score.duration[first:stop].sum() >= seconds:
                 sung[first:stop] = False
     return sung
-
-
-def _runs(mask: np.ndarray) -> Iterator[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
-    return zip(edges[::2], edges[1::2], strict=True)
 
 
 def _count(number: int, noun: str) -> str:

@@ -5,7 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
+from mgpvol.singing.volume import HOP
+from mgpvol.singing.windows import runs
+
 LOWEST_HZ = 62  # Below this a pitch is rumble or mains hum.
+HUM_HZ = (100, 120, 150, 180)  # Harmonics of the mains, each at least 35 cents from any note.
+HUM_TOLERANCE = 0.008  # 14 cents. No voice stays that near for SHORTEST_HUM seconds, between two notes.
+SHORTEST_HUM = 0.6
 BINS_PER_SEMITONE = 4
 BINS = 12 * BINS_PER_SEMITONE
 PITCH_TOLERANCE = 0.8  # Semitones: the standard deviation of the closeness below.
@@ -32,7 +38,20 @@ class PitchTrack(Protocol):
 def sung_pitch(track: PitchTrack) -> np.ndarray:
     """MIDI pitch on each frame, NaN where there is no voice."""
     frequency = np.asarray(track.frequency, float)
-    return 69 + 12 * np.log2(np.where(track.voiced & (frequency > LOWEST_HZ), frequency, np.nan) / 440)
+    voiced = track.voiced & (frequency > LOWEST_HZ)
+    for hum in HUM_HZ:
+        humming = voiced & (abs(frequency / hum - 1) < HUM_TOLERANCE)
+        if _longest_run(humming) * _hop(track) > SHORTEST_HUM:
+            voiced &= ~humming
+    return 69 + 12 * np.log2(np.where(voiced, frequency, np.nan) / 440)
+
+
+def _longest_run(mask: np.ndarray) -> int:
+    return max((stop - first for first, stop in runs(mask)), default=0)
+
+
+def _hop(track: PitchTrack) -> float:
+    return float(track.times[1] - track.times[0]) if len(track.times) > 1 else HOP
 
 
 def pitch_class(pitch: np.ndarray) -> np.ndarray:
@@ -51,8 +70,7 @@ class Melody:
 
     @classmethod
     def of(cls, track: PitchTrack) -> "Melody":
-        times, pitch = np.asarray(track.times, float), sung_pitch(track)
-        hop = float(times[1] - times[0]) if len(times) > 1 else 0.01
+        times, pitch, hop = np.asarray(track.times, float), sung_pitch(track), _hop(track)
         rows = np.pad(np.c_[CLOSENESS, np.ones(BINS)], ((0, 1), (0, 0))) * hop
         frames = np.where(np.isnan(pitch), BINS, pitch_class(np.nan_to_num(pitch)))
         return cls(times, pitch, hop, rows[np.r_[BINS, frames]].cumsum(axis=0))

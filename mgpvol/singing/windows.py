@@ -1,4 +1,6 @@
-"""Each frame of a contour beside its neighbours."""
+"""Neighbouring frames of a contour: windows around each, and unbroken runs."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,3 +14,9 @@ def windows(values: np.ndarray, first: int, last: int) -> np.ndarray:
 
 def around(values: np.ndarray, reach: int) -> np.ndarray:
     return windows(values, -reach, reach)
+
+
+def runs(mask: np.ndarray) -> Iterator[tuple[int, int]]:
+    """The first index, and one past the last, of each run of True."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return zip(edges[::2], edges[1::2], strict=True)

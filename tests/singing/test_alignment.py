@@ -87,6 +87,12 @@ def test_another_song_is_no_match(seed):
     assert not found.matches and not found.sung.any() and found.score is score and found.changes
 
 
+def test_mains_hum_in_the_rests_is_not_singing():
+    track = sung(truth := warped(tune(0), lambda t: t + 20))
+    track.frequency[~track.voiced], track.voiced[:] = 120.2, True
+    np.testing.assert_allclose(align(tune(0), track).score.onset, truth.onset, atol=0.02)
+
+
 def test_silence_is_no_match():
     assert not align(tune(0), sung(tune(0), seconds=0.5)).matches
 
