@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from mgpvol.score.notes import Score
-from mgpvol.singing.alignment import USUAL_LEAD, align, align_takes
+from mgpvol.singing.agreement import USUAL_LEAD
+from mgpvol.singing.alignment import align, align_takes
 
 
 def tune(seed, notes=48):
