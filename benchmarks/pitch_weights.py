@@ -14,11 +14,11 @@ from pitch_band import SOLOISTS, backing, solo
 from mgpvol.backbone.audio import audio_files
 from mgpvol.backbone.device import seeded
 from spice.corpus import scan
+from spice.harmonic.clip import INSTRUMENT_SNR, Clip
 from spice.harmonic.encoder import HarmonicEncoder
 from spice.harmonic.lesson import HarmonicLesson
 from spice.harmonic.refinement import refine
 from spice.harmonic.spectrum import HOP
-from spice.harmonic.synthesis import Clip
 from spice.model import SHIPPED, Model
 from spice.trainer import teach
 from spice.units import RATE
@@ -56,7 +56,7 @@ def gather(work: Path, data: Path) -> None:
     audio, written, voicing = zip(
         *(solo(name, font, seconds, times, rng) for name in SOLOISTS for font in FONTS), strict=True
     )
-    played = [refine(a, times, np.nan_to_num(p, nan=60)) + 0 * p for a, p in zip(audio, written, strict=True)]
+    played = [refine(a, times, np.nan_to_num(p, nan=60), times < 0)[0] + 0 * p for a, p in zip(audio, written, strict=True)]
     np.savez(work / "solos.npz", audio=audio, pitch=played, voicing=voicing)
 
 
@@ -71,7 +71,7 @@ def main() -> None:
     if not (args.work / "solos.npz").exists():
         gather(args.work, args.data)
     with np.load(args.work / "solos.npz") as solos:
-        instruments = [Clip(*row, lowest_snr=12) for row in zip(*solos.values(), strict=True)]
+        instruments = [Clip(*row, INSTRUMENT_SNR) for row in zip(*solos.values(), strict=True)]
     voices, music = scan(args.work / "voices"), scan(args.work / "backing")
     with seeded(0):
         encoder = HarmonicEncoder(WIDTH)

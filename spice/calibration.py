@@ -10,13 +10,14 @@ from sklearn.linear_model import HuberRegressor
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
-from spice.encoder import CONTEXT_SECONDS, Encoder
+from spice.encoder import Encoder
 from spice.labels import labelled_recordings
 from spice.model import Model, ModelLike, as_model
 from spice.tracking import read_at
 from spice.units import RATE, to_hertz
 
 TONES = 30
+TONE_SECONDS = 1.5
 TONE_RANGE = (45, 69)  # A2 to A4.
 FEWEST_LABELS = 2
 NARROWEST = 2.0  # Semitones that the labels must span.
@@ -87,9 +88,9 @@ def choose_labels(pitch: np.ndarray, count: int, rng: np.random.Generator) -> np
 def calibrate_on_tones(encoder: Encoder, rng: np.random.Generator) -> Model:
     """Least squares on random tones from A2 to A4, each a fundamental with its second and third harmonics."""
     pitch = rng.uniform(*TONE_RANGE, TONES)
-    cycles = np.arange(2 * CONTEXT_SECONDS * RATE)[:, None] / RATE * [1, 2, 3]
+    cycles = np.arange(TONE_SECONDS * RATE)[:, None] / RATE * [1, 2, 3]
     tones = (np.sin(2 * np.pi * (hertz * cycles + rng.random(3))) @ [1, *rng.random(2)] for hertz in to_hertz(pitch))
-    height = np.concatenate([encoder.read(t.astype(np.float32), np.array([CONTEXT_SECONDS])).height for t in tones])
+    height = np.concatenate([encoder.read(t.astype(np.float32), np.array([TONE_SECONDS / 2])).height for t in tones])
     return fit_line(encoder, height, pitch, robust=False)
 
 

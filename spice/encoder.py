@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from torch import nn
 
-CONTEXT_SECONDS = 0.8  # No encoder hears further than this from the moment that it reads.
+CONTEXT_SECONDS = 2.1  # No encoder hears further than this from the moment that it reads.
 UNBOUNDED = (-np.inf, np.inf)
 
 
@@ -30,5 +30,5 @@ class Encoder(nn.Module):
         self.width = width
 
     def read(self, audio: np.ndarray, times: np.ndarray, bounds: tuple[float, float] = UNBOUNDED) -> Reading:
-        """Read mono audio at `RATE` at `times` in seconds, looking for heights within `bounds`."""
+        """Read mono audio at `RATE` at sorted `times` in seconds, looking for heights within `bounds`."""
         raise NotImplementedError

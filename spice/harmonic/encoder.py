@@ -5,16 +5,19 @@ import torch
 from torch import Tensor
 
 from spice.encoder import UNBOUNDED, Encoder, Reading
-from spice.harmonic.network import FRAME_MULTIPLE, PITCH_BINS, HarmonicNetwork
+from spice.harmonic.level import relative_level
+from spice.harmonic.network import CONTEXT_FRAMES, PITCH_BINS, HarmonicNetwork, Logits
 from spice.harmonic.refinement import refine
 from spice.harmonic.spectrum import BINS_PER_OCTAVE, HOP, LOWEST_PITCH, REACH, LogSpectrum
-from spice.units import RATE
+from spice.units import RATE, excerpt
 
 BIN_SEMITONES = 12 / BINS_PER_OCTAVE
 PITCHES = LOWEST_PITCH + BIN_SEMITONES * np.arange(PITCH_BINS)
 AROUND_PEAK = np.arange(-2, 3)  # 50 cents either side.
 LEAP = 2.5  # Semitones between two frames beyond which the pitch jumped and did not glide.
 VOICING_THRESHOLD = 0.5
+FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced to judged on its merits.
+FRAME_MULTIPLE = 20  # The network needs a multiple of its skips, and torch compiles kernels anew for each length.
 
 
 class HarmonicEncoder(Encoder):
@@ -28,26 +31,34 @@ class HarmonicEncoder(Encoder):
         self.spectrum = LogSpectrum()
         self.network = HarmonicNetwork(width)
 
-    def forward(self, audio: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, audio: Tensor) -> Logits:
         return self.network(*self.spectrum(audio))
 
-    @torch.inference_mode()
     def read(self, audio: np.ndarray, times: np.ndarray, bounds: tuple[float, float] = UNBOUNDED) -> Reading:
-        spare = -(len(audio) // HOP + 2) % FRAME_MULTIPLE * HOP
-        padded = torch.from_numpy(np.pad(audio, (REACH, REACH + HOP + spare)))
-        logits, voicing_logits = self(padded[None].to(self.network.pitch.weight.device))
-        pitch, share = _peaks(logits[0].softmax(-1).cpu().numpy(), bounds)
-        voicing = voicing_logits[0].sigmoid().cpu().numpy()
+        places = times * RATE / HOP
+        frames = np.arange(
+            max(int(places[0]) - CONTEXT_FRAMES, 0), min(int(places[-1]) + CONTEXT_FRAMES, len(audio) // HOP) + 2
+        )
+        chances, voicing, alone = self._hear(audio, frames)
+        pitch, share = _peaks(chances, bounds)
+        voicing *= np.interp(relative_level(audio)[frames], FAINT_DECIBELS, (0, 1))
 
-        frames, places = np.arange(len(pitch)), times * RATE / HOP
-        glide, nearest = np.interp(places, frames, pitch), pitch[np.rint(places).astype(int)]
-        before = places.astype(int)
-        rough = np.where(np.abs(pitch[before + 1] - pitch[before]) < LEAP, glide, nearest)
+        before, nearest = places.astype(int) - frames[0], np.rint(places).astype(int) - frames[0]
+        glides = np.abs(pitch[before + 1] - pitch[before]) < LEAP
+        rough = np.where(glides, np.interp(places, frames, pitch), pitch[nearest])
         return Reading(
-            height=refine(audio, times, rough),
+            height=refine(audio, times, rough, np.interp(places, frames, alone) > 0.5)[0],
             confidence=np.interp(places, frames, share * voicing),
             voiced=np.interp(places, frames, voicing) > VOICING_THRESHOLD,
         )
+
+    @torch.inference_mode()
+    def _hear(self, audio: np.ndarray, frames: np.ndarray) -> list[np.ndarray]:
+        """In these consecutive frames, the chances of each pitch, of voicing, and of the lead being alone."""
+        count = len(frames) + -len(frames) % FRAME_MULTIPLE
+        samples = excerpt(audio, frames[0] * HOP - REACH, (count - 1) * HOP + 2 * REACH)
+        pitch, voicing, alone = self(torch.from_numpy(samples)[None].to(self.network.pitch.weight.device))
+        return [x[0, : len(frames)].cpu().numpy() for x in (pitch.softmax(-1), voicing.sigmoid(), alone.sigmoid())]
 
 
 def _peaks(chances: np.ndarray, bounds: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:

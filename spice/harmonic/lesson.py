@@ -13,18 +13,20 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from spice.corpus import Corpus
+from spice.harmonic.clip import Clip, measured_clip
 from spice.harmonic.encoder import BIN_SEMITONES, PITCHES, HarmonicEncoder
 from spice.harmonic.mixing import Mixer
 from spice.harmonic.spectrum import HOP
-from spice.harmonic.synthesis import CLIP_SECONDS, Clip, synthetic_backing, synthetic_clip
+from spice.harmonic.synthesis import CLIP_SECONDS, synthetic_backing, synthetic_clip
 from spice.units import RATE, speed, transpose
 
 BATCH = 8
 ROUND_STEPS = 400
 ROUND_SECONDS = 500  # Of each kind of material.
-REAL_SHARE = 0.45
-INSTRUMENT_SHARE = 0.15
-SURE, SURELY_NOT = 0.6, 0.1  # Confidences between these teach nothing.
+REAL_SHARE = 0.5
+INSTRUMENT_SHARE = 0.12
+MIDDLE_PITCH = 58
+ALONE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -65,24 +67,26 @@ class HarmonicLesson:
         while True:
             chosen = rng.choice(3, BATCH, p=[REAL_SHARE, INSTRUMENT_SHARE, 1 - REAL_SHARE - INSTRUMENT_SHARE])
             examples = [mixer.example(sources[kind][rng.integers(len(sources[kind]))]) for kind in chosen]
-            audio, pitch, voicing = (
+            audio, pitch, voicing, alone = (
                 torch.tensor(np.stack(column), dtype=torch.float32, device=device)
                 for column in zip(*examples, strict=True)
             )
-            pitch_logits, voicing_logits = self.encoder(audio)
-            yield pitch_loss(pitch_logits, pitch) + voicing_loss(voicing_logits, voicing)
+            logits = self.encoder(audio)
+            yield (
+                pitch_loss(logits.pitch, pitch)
+                + binary_loss(logits.voicing, voicing)
+                + ALONE_WEIGHT * binary_loss(logits.alone, alone)
+            )
 
     def _transposed(self, audio: np.ndarray, rng: np.random.Generator) -> Clip:
         """A transposed copy of a recording, labelled with what the encoder hears in the original."""
-        heard = self.encoder.read(audio, np.arange(0, len(audio), HOP / 4) / RATE)
+        times = np.arange(0, len(audio), HOP / 2) / RATE
+        heard = self.encoder.read(audio, times)
         # Low voices go mostly up and high ones mostly down, so that a few singers stand in for all.
-        usual = np.median(heard.height[heard.voiced]) if heard.voiced.any() else 58
-        semitones = np.clip(np.round(rng.normal((58 - usual) / 2, 5)), -9, 12) + rng.normal(0, 0.15)
-        frames = np.rint(np.arange(0, len(heard.height) - 1, 4 * speed(semitones))).astype(int)
-        confidence = heard.confidence[frames]
-        pitch = np.where(confidence > SURE / 2, heard.height[frames] + semitones, np.nan)
-        voicing = np.select([confidence > SURE, confidence < SURELY_NOT], [1, 0], np.nan)
-        return Clip(transpose(audio, semitones), pitch, voicing)
+        usual = np.median(heard.height[heard.voiced]) if heard.voiced.any() else MIDDLE_PITCH
+        semitones = np.clip(np.round(rng.normal((MIDDLE_PITCH - usual) / 2, 5)), -9, 12) + rng.normal(0, 0.15)
+        frames = np.rint(np.arange(0, len(times) - 1, 2 * speed(semitones))).astype(int)
+        return measured_clip(transpose(audio, semitones), heard.height[frames] + semitones, heard.voiced[frames])
 
 
 def pitch_loss(logits: Tensor, pitch: Tensor) -> Tensor:
@@ -94,6 +98,6 @@ def pitch_loss(logits: Tensor, pitch: Tensor) -> Tensor:
     return -torch.lerp(below, above, place.frac()).sum() / pitch.numel()
 
 
-def voicing_loss(logits: Tensor, voicing: Tensor) -> Tensor:
-    known = ~voicing.isnan()
-    return F.binary_cross_entropy_with_logits(logits[known], voicing[known], reduction="sum") / voicing.numel()
+def binary_loss(logits: Tensor, target: Tensor) -> Tensor:
+    known = ~target.isnan()
+    return F.binary_cross_entropy_with_logits(logits[known], target[known], reduction="sum") / target.numel()

@@ -1,20 +1,31 @@
 """Making clean clips hard: rooms, microphones, noise and backing music."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
 
 from mgpvol.backbone.voice import wander
+from spice.harmonic.clip import Clip
 from spice.harmonic.spectrum import HOP, REACH
-from spice.harmonic.synthesis import Clip
-from spice.units import RATE
+from spice.units import RATE, excerpt
 
 FRAMES = 60
 LENGTH = 2 * REACH + (FRAMES - 1) * HOP
 SPAN = 32768  # An example, and before it the sound whose echoes reach it.
 VARIETY = 96
+ALONE_DECIBELS = (9, 17)  # Of the lead over all else: from in company to alone.
 _OCTAVES = np.log2(np.maximum(np.fft.rfftfreq(SPAN, 1 / RATE), 8) / 8)
+
+
+class Example(NamedTuple):
+    """`LENGTH` samples and the targets for their `FRAMES` frames, NaN where unknown."""
+
+    audio: np.ndarray
+    pitch: np.ndarray
+    voicing: np.ndarray
+    alone: np.ndarray
 
 
 class Mixer:
@@ -27,40 +38,33 @@ class Mixer:
         self.microphones = [_microphone(rng) for _ in range(VARIETY)]
         self.noise = np.concatenate([_noise(rng) for _ in range(VARIETY)])
 
-    def example(self, clip: Clip) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """`LENGTH` samples, with the pitch and voicing of their `FRAMES` frames."""
+    def example(self, clip: Clip) -> Example:
         rng = self.rng
-        first = rng.integers(-4, max(len(clip.pitch) - FRAMES, 0) + 5)
-        pitch, voicing = _cut(clip.pitch, first, FRAMES, np.nan), _cut(clip.voicing, first, FRAMES, 0)
-        audio = _cut(clip.audio, first * HOP - REACH + LENGTH - SPAN, SPAN, 0)
-        response = self.microphones[rng.integers(VARIETY)]
-        if rng.random() < 0.35:
-            response = response * self.rooms[rng.integers(VARIETY)]
-        audio = fft.irfft(fft.rfft(audio) * response)[-LENGTH:]
-        # The level of the whole clip, so that a pause in it is filled as loudly as its notes.
-        level = max(float(audio.std()), 0.5 * float(clip.audio.std()), 1e-6)
-
         if rng.random() < 0.03:
-            return self._piece(self.noise), np.full(FRAMES, np.nan), np.zeros(FRAMES)
-        if rng.random() < (0.65 if clip.lowest_snr < 0 else 0.2):
-            snr = clip.lowest_snr + 22 * rng.random() ** 1.7
-            audio += self._piece(self.backing) * (level * 10 ** (-snr / 20))
+            unknown = np.full(FRAMES, np.nan)
+            return Example(self._piece(self.noise), unknown, np.zeros(FRAMES), unknown)
+        first = int(rng.integers(-4, max(len(clip.pitch) - FRAMES, 0) + 5))
+        response = self.microphones[rng.integers(VARIETY)]
+        if rng.random() < 0.3:
+            response = response * self.rooms[rng.integers(VARIETY)]
+        lead = fft.irfft(fft.rfft(excerpt(clip.audio, first * HOP - REACH + LENGTH - SPAN, SPAN)) * response)[-LENGTH:]
+        # Partly the level of the whole clip, so that a pause in it is filled as loudly as its notes.
+        level = max(float(lead.std()), 0.5 * float(clip.audio.std()), 1e-6)
+
+        rest = np.zeros(LENGTH, np.float32)
+        if rng.random() < (0.7 if clip.lowest_snr < 0 else 0.25):
+            rest += self._piece(self.backing) * 10 ** (-(clip.lowest_snr + 22 * rng.random() ** 1.6) / 20)
         if rng.random() < 0.8:
-            audio += self._piece(self.noise) * (level * 10 ** (-rng.triangular(0, 35, 60) / 20))
+            rest += self._piece(self.noise) * 10 ** (-rng.triangular(0, 35, 60) / 20)
+        audio = lead + level * rest
         if rng.random() < 0.05:
             audio = np.clip(audio, -2 * level, 2 * level)
-        return audio, pitch, voicing
+        alone = np.interp(-20 * np.log10(rest.std() + 1e-9), ALONE_DECIBELS, (0, 1))
+        pitch, voicing = excerpt(clip.pitch, first, FRAMES, np.nan), excerpt(clip.voicing, first, FRAMES)
+        return Example(audio, pitch, voicing, np.where(np.isnan(pitch), np.nan, alone))
 
     def _piece(self, stock: np.ndarray) -> np.ndarray:
-        return _cut(stock, self.rng.integers(max(len(stock) - LENGTH, 1)), LENGTH, 0)
-
-
-def _cut(values: np.ndarray, start: int, length: int, fill: float) -> np.ndarray:
-    """A slice that may reach past either end."""
-    piece = np.full(length, fill, np.float32)
-    inside = values[max(start, 0) : max(start + length, 0)]
-    piece[max(-start, 0) :][: len(inside)] = inside
-    return piece
+        return excerpt(stock, int(self.rng.integers(max(len(stock) - LENGTH, 1))), LENGTH)
 
 
 def _colour(decibels: float, rng: np.random.Generator) -> np.ndarray:

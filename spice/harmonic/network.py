@@ -1,5 +1,7 @@
 """The network. Every layer slides along log frequency, so a transposed input gives a transposed answer."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -16,8 +18,16 @@ RATIOS = (0, 8, 14, 19)
 PARTIAL_CHANNELS = 8
 FRAME_CHANNELS = 32
 SKIPS = (2, 5)
-FRAME_MULTIPLE = 10  # Of both skips.
-LEVEL_REACH = 30  # Frames either side against which a frame's level is judged.
+LEVEL_REACH = 15  # Frames either side against which a frame's level is judged.
+
+
+CONTEXT_FRAMES = 19  # No output depends on a frame further away.
+
+
+class Logits(NamedTuple):
+    pitch: Tensor  # (clips, frames, `PITCH_BINS`)
+    voicing: Tensor  # (clips, frames)
+    alone: Tensor  # Whether the lead stands clear of noise and backing.
 
 
 class HarmonicNetwork(nn.Module):
@@ -36,16 +46,16 @@ class HarmonicNetwork(nn.Module):
         self.rivals = nn.Sequential(_Conv(width, FRAME_CHANNELS, (5, 1)), nn.ReLU(), _Conv(FRAME_CHANNELS, width))
         self.far = nn.ModuleList(_SkippingConv(width, skip) for skip in SKIPS)
         self.pitch = nn.Linear(width, FOLD)
-        self.voicing = nn.Sequential(
+        self.verdicts = nn.Sequential(
             _Conv(2 * width + 2, FRAME_CHANNELS, (5, 1)),
             nn.ReLU(),
             _Conv(FRAME_CHANNELS, FRAME_CHANNELS, (5, 1)),
             nn.ReLU(),
-            _Conv(FRAME_CHANNELS, 1),
+            _Conv(FRAME_CHANNELS, 2),
         )
 
-    def forward(self, features: Tensor, level: Tensor) -> tuple[Tensor, Tensor]:
-        """(clips, frames, `PITCH_BINS`) logits of pitch and (clips, frames) of voicing, from a `LogSpectrum`."""
+    def forward(self, features: Tensor, level: Tensor) -> Logits:
+        """Takes what `LogSpectrum` returns."""
         x = self.partials(features.reshape(*level.shape, -1, FOLD * len(WINDOWS))).relu()
         x = F.pad(x, (0, 0, OCTAVE, 2 * OCTAVE))
         x = torch.cat([x[:, :, ratio : ratio + POSITIONS + 4 * OCTAVE] for ratio in RATIOS], -1)
@@ -59,7 +69,8 @@ class HarmonicNetwork(nn.Module):
 
         loudest = F.max_pool1d(level, 2 * LEVEL_REACH + 1, 1, LEVEL_REACH)
         clues = torch.stack([(level - loudest).clamp(min=-8) / 2, pitch.detach().softmax(-1).amax(-1) * 2], -1)
-        return pitch, self.voicing(torch.cat([early, _strongest(x), clues[:, :, None]], -1)).flatten(1)
+        verdicts = self.verdicts(torch.cat([early, _strongest(x), clues[:, :, None]], -1))
+        return Logits(pitch, *verdicts[:, :, 0].unbind(-1))
 
 
 def _strongest(x: Tensor) -> Tensor:

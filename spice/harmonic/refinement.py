@@ -1,4 +1,8 @@
-"""From the network's pitch, good to a few tens of cents, to the instantaneous frequency of its harmonics."""
+"""Two ways to sharpen the network's pitch, which is good to a few tens of cents.
+
+The waveform's period is the better measure of a voice alone. Other sounds displace it, so in company the
+frequencies of single partials are used, as they are for pitches too low or too high for the first.
+"""
 
 import numpy as np
 import torch
@@ -6,34 +10,62 @@ import torch
 from spice.units import RATE, to_hertz, to_pitch
 
 SIZE = 1024
-SHORTEST = 576
-PERIODS = 4.5
+
+PERIOD_FRAME = 640
+PERIOD_RANGE = (38.0, 79.0)  # From three periods a frame to 20 samples a period.
+PERIOD_SEARCH = 3.0  # Semitones either way.
+_LAGS = np.arange(16, 264)
+
 HARMONICS = np.arange(1, 9)
-TOLERANCE = 0.5  # Semitones from the network's pitch at which a partial counts for half.
-
-# Hann windows from `SHORTEST` to `SIZE` samples, and their slopes.
-_LENGTHS = np.arange(SHORTEST, SIZE + 1, 32)
-_ANGLES = np.clip(2 * np.pi * (np.arange(SIZE) - SIZE // 2) / _LENGTHS[:, None], -np.pi, np.pi)
-_WINDOWS = np.stack([1 + np.cos(_ANGLES), -np.sin(_ANGLES) * 2 * np.pi / _LENGTHS[:, None]], 1).astype(np.float32)
+TOLERANCE = 0.6  # Semitones from the network's pitch at which a partial counts for half.
+_ANGLES = 2 * np.pi * (np.arange(SIZE) / SIZE - 0.5)
+_HANN_AND_SLOPE = np.stack([1 + np.cos(_ANGLES), -np.sin(_ANGLES)]).astype(np.float32)
 
 
-def refine(audio: np.ndarray, times: np.ndarray, pitch: np.ndarray) -> np.ndarray:
-    """Move each pitch to the weighted mean of the partials that agree with it.
-
-    A partial in bin k has frequency k − Im(X′ₖ / Xₖ)·N/2π, where X′ is the transform under the window's slope.
-    """
-    hertz = to_hertz(pitch)
+def refine(audio: np.ndarray, times: np.ndarray, pitch: np.ndarray, alone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sharpened pitch, and how nearly the waveform repeats at it: up to 1, or NaN where partials were used."""
     padded = np.pad(audio, (SIZE // 2, SIZE // 2 + 1))
-    frames = np.lib.stride_tricks.sliding_window_view(padded, SIZE)[np.rint(times * RATE).astype(int)]
-    windowed = _WINDOWS[np.searchsorted(_LENGTHS[:-1], PERIODS * RATE / hertz)]
-    windowed *= frames[:, None]
-    spectra = torch.fft.rfft(torch.from_numpy(windowed)).numpy()
+    frames, centres = np.lib.stride_tricks.sliding_window_view(padded, SIZE), np.rint(times * RATE).astype(int)
+    periodic = alone & (pitch > PERIOD_RANGE[0]) & (pitch < PERIOD_RANGE[1])
+    sharp, clarity = pitch.copy(), np.full(len(pitch), np.nan)
+    if periodic.any():
+        middle = frames[centres[periodic], (SIZE - PERIOD_FRAME) // 2 : (SIZE + PERIOD_FRAME) // 2]
+        sharp[periodic], clarity[periodic] = _by_period(middle, pitch[periodic])
+    if not periodic.all():
+        sharp[~periodic] = _by_partials(frames[centres[~periodic]], pitch[~periodic])
+    return sharp, clarity
 
-    expected = hertz[:, None] * HARMONICS * SIZE / RATE
+
+def _by_period(frames: np.ndarray, pitch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The highest nearby peak of the normalised autocorrelation, 2·Σ xₜ·xₜ₊τ / Σ (xₜ² + xₜ₊τ²)."""
+    x = torch.from_numpy(frames)
+    spectrum = torch.fft.rfft(x, SIZE).numpy()
+    products = torch.fft.irfft(torch.from_numpy(spectrum * spectrum.conj())).numpy()[:, _LAGS[0] : _LAGS[-1] + 1]
+    squares = x.square()
+    unpaired = (squares[:, : _LAGS[-1]] + squares[:, -_LAGS[-1] :].flip(1)).cumsum(1)[:, _LAGS[0] - 1 :]
+    energy = squares.sum(1, keepdim=True)
+    likeness = products / (energy * (1 + 1e-4) - unpaired / 2 + 1e-30).numpy()
+
+    before, here, after = likeness[:, :-2], likeness[:, 1:-1], likeness[:, 2:]
+    near = np.abs(to_pitch(RATE / _LAGS[1:-1]).astype(np.float32) - pitch[:, None].astype(np.float32)) < PERIOD_SEARCH
+    peaks = here * (near & (here > before) & (here >= after))
+    best = np.arange(len(pitch)), peaks.argmax(1)
+    clarity = peaks[best]
+    # The vertex of a parabola through the peak and its neighbours.
+    shift = (after[best] - before[best]) / np.maximum(4 * here[best] - 2 * before[best] - 2 * after[best], 1e-9)
+    return np.where(clarity > 0, to_pitch(RATE / (_LAGS[best[1] + 1] + shift.clip(-0.5, 0.5))), pitch), clarity
+
+
+def _by_partials(frames: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    """The weighted mean over the partials that agree with the pitch.
+
+    A partial in bin k has the frequency k − Im(X′ₖ / Xₖ), where X′ is the transform under the window's slope.
+    """
+    spectra = torch.fft.rfft(torch.from_numpy(frames[:, None] * _HANN_AND_SLOPE)).numpy()
+    expected = to_hertz(pitch)[:, None] * HARMONICS * SIZE / RATE
     bins = np.minimum(np.rint(expected).astype(int), SIZE // 2)
     plain, sloped = np.take_along_axis(spectra, bins[:, None], 2).astype(complex).transpose(1, 0, 2)
     power = np.abs(plain) ** 2 + 1e-30
-    found = bins - (sloped * plain.conj()).imag / power * SIZE / (2 * np.pi)
-    offset = to_pitch(np.maximum(found, 0.1)) - to_pitch(expected)
-    weight = np.sqrt(power) / (1 + (offset / TOLERANCE) ** 4)
+    offset = 12 * np.log2(np.maximum(bins - (sloped * plain.conj()).imag / power, 0.1) / expected)
+    weight = np.sqrt(power * HARMONICS) / (1 + (offset / TOLERANCE) ** 4)
     return pitch + np.clip((weight * offset).sum(1) / weight.sum(1), -2 * TOLERANCE, 2 * TOLERANCE)

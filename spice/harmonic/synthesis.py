@@ -1,30 +1,18 @@
 """Synthetic singers, speakers and instruments, whose pitch is known exactly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import binary_dilation, gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d
 
 from mgpvol.backbone.voice import sing, wander
+from spice.harmonic.clip import INSTRUMENT_SNR, Clip, measured_clip
 from spice.harmonic.spectrum import HOP
 from spice.units import RATE, to_hertz
 
 CONTROL_RATE = 500  # Pitch and envelope values a second.
 CLIP_SECONDS = 4
 STEPS = (0, 0, 1, 2, 2, 2, 3, 3, 4, 5, 7, 9, 12)  # Melodic intervals, the common ones more than once.
-
-
-@dataclass(frozen=True)
-class Clip:
-    """Audio with a pitch and a voicing (0 or 1) every `HOP` samples, NaN where unknown.
-
-    `lowest_snr` is how far, in dB, it must stand above any backing. A voice is the lead even when it is the softer.
-    """
-
-    audio: np.ndarray
-    pitch: np.ndarray
-    voicing: np.ndarray
-    lowest_snr: float = -5.0
 
 
 @dataclass(frozen=True)
@@ -48,22 +36,18 @@ WIDE = Style((27, 95), (0.15, 3.0), (0.002, 0.15), 0.4, (0.0, 0.1), 0.2, 0.6, 0.
 
 def synthetic_clip(rng: np.random.Generator) -> Clip:
     """A few seconds of a random singer, speaker or instrument."""
-    style = (SINGING, SPEECH, WIDE)[rng.choice(3, p=[0.5, 0.17, 0.33])]
+    style = (SINGING, SPEECH, WIDE)[rng.choice(3, p=[0.45, 0.15, 0.4])]
     pitch, envelope, voiced = _perform(style, rng)
     places = np.arange(CLIP_SECONDS * RATE) * CONTROL_RATE / RATE
     hertz, gain = (np.interp(places, np.arange(len(pitch)), line) for line in (to_hertz(pitch), envelope))
     is_voice = style is not WIDE or rng.random() < 0.2
     audio = gain * (sing(hertz, RATE, rng) if is_voice else play(hertz, rng))
     if is_voice:
+        audio *= _roughness(hertz, rng)
         _add_consonants(audio, voiced, rng)
     frames = slice(None, None, HOP * CONTROL_RATE // RATE)
-    known = binary_dilation(voiced[frames])  # Other labellers end a note a frame later, and expect its pitch there.
-    return Clip(
-        audio.astype(np.float32),
-        np.where(known, pitch[frames], np.nan),
-        voiced[frames].astype(float),
-        lowest_snr=12.0 if style is WIDE else -5.0,
-    )
+    clip = measured_clip(audio.astype(np.float32), pitch[frames], voiced[frames])
+    return replace(clip, lowest_snr=INSTRUMENT_SNR) if style is WIDE else clip
 
 
 def synthetic_backing(rng: np.random.Generator) -> np.ndarray:
@@ -121,6 +105,12 @@ def _perform(style: Style, rng: np.random.Generator) -> tuple[np.ndarray, np.nda
     voiced = envelope > np.minimum(0.06, 0.3 * gaussian_filter1d(envelope, 30)) + 1e-3
     envelope *= 10 ** (rng.uniform(0, 0.15) * wander(count, 40, rng))
     return np.clip(pitch, 25.5, 96.5), envelope, voiced
+
+
+def _roughness(hertz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A gain that, now and then in some voices, makes every second or third period differ, as in a growl."""
+    depth = np.clip(wander(len(hertz), RATE / 4, rng) - 0.3, 0, 0.7) * (rng.random() < 0.25)
+    return 1 + depth * np.sin(2 * np.pi * np.cumsum(hertz) / RATE / rng.choice([2, 2, 3]))
 
 
 def _add_consonants(audio: np.ndarray, voiced: np.ndarray, rng: np.random.Generator) -> None:
