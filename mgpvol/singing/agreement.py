@@ -48,6 +48,16 @@ def voice_in_notes(score: Score, melody: Melody, key: float) -> tuple[np.ndarray
     return melody.voiced(start, end), melody.agreement(start, end, pitch_class(score.pitch + key))
 
 
+def voice_near_notes(start: np.ndarray, end: np.ndarray, pitch: np.ndarray, melody: Melody) -> np.ndarray:
+    """For each note, the seconds of voice within about two semitones of it, or of its octave, in the singer's key."""
+    note, inside = _notes_at(start, end, melody.times)
+    inside &= ~np.isnan(melody.pitch)
+    errors = (melody.pitch - pitch[note])[inside]
+    errors = abs(errors - np.median(errors)) if len(errors) else errors
+    near = np.maximum(np.exp(-0.5 * (errors / 2) ** 2), np.exp(-0.5 * (errors - 12) ** 2))
+    return np.bincount(note[inside], near, len(pitch)) * melody.hop
+
+
 def evidence_by_lag(score: Score, melody: Melody, key: float) -> np.ndarray:
     """(notes, lags): how well each note fits if the singer is late by each of LAGS."""
     start, end, bins = score.onset[:, None], score.offset[:, None], pitch_class(score.pitch + key)[:, None]
@@ -78,12 +88,7 @@ def _similarity(score: Score, melody: Melody, warp: Warp) -> float:
 
     An amateur misses most notes by a little, while another song misses some by a lot.
     """
-    note, inside = _notes_at(warp.start, warp.end, melody.times)
-    errors = (melody.pitch - score.pitch[note])[inside & ~np.isnan(melody.pitch)]
-    if not len(errors):
-        return 0.0
-    errors = abs(errors - np.median(errors))
-    near = np.maximum(np.exp(-0.5 * (errors / 2) ** 2), np.exp(-0.5 * (errors - 12) ** 2)).sum() * melody.hop
+    near = voice_near_notes(warp.start, warp.end, score.pitch, melody).sum()
     # Talk before or after a complete performance does not count against it.
     spanned = melody.voiced(warp.start[:1], warp.end[-1:])[0]
     return (warp.evidence + near) / 2 / min(melody.voiced_seconds, max(spanned, 1.25 * score.duration.sum()))

@@ -7,19 +7,20 @@ import numpy as np
 
 from mgpvol.score.notes import Score
 from mgpvol.singing.agreement import (
-    PASSAGE,
     USUAL_LEAD,
     lateness,
+    over_passages,
     plainly_fits,
     same_song,
     sung_key,
-    voice_in_notes,
+    voice_near_notes,
 )
 from mgpvol.singing.melody import Melody, PitchTrack
 from mgpvol.singing.retiming import SQUEEZED, retimed
 from mgpvol.singing.warping import find_warp
 from mgpvol.singing.windows import around, runs
 
+LEAST_NEAR = 0.55  # The share of a passage's voice that must be near its notes.
 SHORTEST_SILENCE = 0.6  # Seconds of notes without a voice. Less may be one whispered syllable.
 
 
@@ -46,11 +47,11 @@ def align(score: Score, track: PitchTrack, lead: float = USUAL_LEAD) -> Alignmen
     moved, changes = score, list[str]()
     if not plainly_fits(score, melody, key):
         warp = find_warp(score, melody)
-        if not same_song(score, melody, warp):
-            return _mismatch(score, "The melody is not the score's.")
         moved, changes = retimed(score, melody, warp, lead)
         key = sung_key(moved, melody)
-    sung = _sung(moved, melody, key)
+        if not (same_song(score, melody, warp) or plainly_fits(moved, melody, key)):
+            return _mismatch(score, "The melody is not the score's.")
+    sung = _sung(moved, melody)
     if not sung.any():
         return _mismatch(score, "None of the notes was heard.")
     own_lead = -lateness(score, melody, key) if moved is score else None
@@ -78,10 +79,12 @@ def _mismatch(score: Score, reason: str) -> Alignment:
     return Alignment(score, np.zeros(len(score), bool), False, (reason,))
 
 
-def _sung(score: Score, melody: Melody, key: float) -> np.ndarray:
+def _sung(score: Score, melody: Melody) -> np.ndarray:
     """False for notes outside the recording, and for passages that are silent or hold something else."""
-    voiced, agreeing = np.array(voice_in_notes(score, melody, key)) / score.duration
-    missed = _lasting(score, voiced < 0.2, SHORTEST_SILENCE) | _lasting(score, agreeing < 0.1, PASSAGE)
+    seconds = melody.voiced(score.onset, score.offset)
+    near, voiced = voice_near_notes(score.onset, score.offset, score.pitch, melody), seconds / score.duration
+    missed = _lasting(score, voiced < 0.2, SHORTEST_SILENCE)
+    missed |= _lasting(score, over_passages(score, near - LEAST_NEAR * seconds) < -0.05, SHORTEST_SILENCE)
     missed |= around(missed, 1).any(axis=1) & (voiced < 0.6)  # The singer stopped or came in part way through.
     return ~missed & (score.duration > 2 * SQUEEZED) & (score.onset + score.duration / 2 < melody.end)
 

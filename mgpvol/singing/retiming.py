@@ -24,7 +24,8 @@ SQUEEZED = 1e-4  # The length left to a note for which the recording has no time
 
 def retimed(score: Score, melody: Melody, warp: Warp, lead: float) -> tuple[Score, list[str]]:
     """The least change of timing that will do: none, a shift, a new tempo, or following the singer where needed."""
-    visited = warp.end > warp.start
+    if not (visited := warp.end > warp.start).any():
+        return score, []
     pace, shift = _steady_timing(score, melody, warp)
     steady, changes = score, []
     if not in_time(shift + (pace - 1) * score.onset[visited][[0, -1]]).all():
