@@ -3,7 +3,8 @@
 python benchmarks/apply.py TRAIN_FOLDER TEST_FOLDER
 
 A singer is fitted on the first folder. Each recording in the second is tried as it is, and with a swell of ±6 dB
-every 3 s that stands for another singer's habits. Phrasing is measured as the median loudness of each note.
+every 3 s that stands for another singer's habits. Phrasing is measured by two percentiles of each note's loudness:
+the 90th is its vowel's, and the 50th is often lowered by consonants, which `apply` keeps.
 """
 
 import sys
@@ -16,15 +17,17 @@ import soundfile
 import mgpvol
 from mgpvol.backbone.audio import audio_files
 
+PERCENTILES = (90, 50)
+
 
 def note_levels(values: np.ndarray, score: mgpvol.Score) -> np.ndarray:
     frames = np.rint(100 * np.c_[score.onset, score.offset]).astype(int)
-    levels = np.array([np.nanmedian(values[first:stop]) for first, stop in frames])
-    return levels - levels.mean()
+    levels = np.array([np.nanpercentile(values[first:stop], PERCENTILES) for first, stop in frames])
+    return levels - levels.mean(axis=0)
 
 
 def measure(singer: mgpvol.Singer, audio: Path, swell_db: float, folder: Path) -> np.ndarray:
-    """(3, notes): the levels of the target, of the input and of the output."""
+    """(3, notes, percentiles): the levels of the target, of the input and of the output."""
     score, (samples, rate) = mgpvol.read_score(audio.with_suffix(".csv")), soundfile.read(audio)
     swell = swell_db * (np.sin(2 * np.pi * np.arange(len(samples)) / rate / 3) - 1)
     soundfile.write(before := folder / "before.wav", samples * 10 ** (swell / 20), rate)
@@ -39,9 +42,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             levels = [measure(singer, audio, swell_db, Path(folder)) for audio in audio_files(sys.argv[2])]
         target, *recordings = np.hstack(levels)
-        for stage, level in zip(("before", "after"), recordings, strict=True):
-            distance, correlation = np.sqrt(np.mean((level - target) ** 2)), np.corrcoef(level, target)[0, 1]
-            print(f"{name:13} {stage:7} {distance:.2f} dB RMS from the target, correlation {correlation:.2f}")
+        before, after = (np.sqrt(np.mean((level - target) ** 2, axis=0)) for level in recordings)
+        for k, percentile in enumerate(PERCENTILES):
+            print(f"{name:13} {percentile}th percentile: {before[k]:.1f} dB RMS from the target, then {after[k]:.1f}")
 
 
 if __name__ == "__main__":

@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 from mgpvol.backbone.errors import InputError
 from mgpvol.score.formats import SCORE_SUFFIXES, read_score
 
-EXAMPLES = int(os.environ.get("MGPVOL_EXAMPLES", 40))
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=EXAMPLES)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=50)
 every_format = pytest.mark.parametrize("suffix", [".csv", ".mid", ".musicxml", ".mxl", ".ust", ".ustx"])
 steps = st.tuples(
     st.integers(1, 12),

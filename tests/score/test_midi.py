@@ -59,3 +59,14 @@ def test_the_tracks_of_a_type_2_file_keep_their_own_tempo(files):
 def test_smpte_time_is_refused(files):
     with pytest.raises(InputError, match="SMPTE"):
         read_score(files.midi(scale([60]), ticks_per_beat=-6360))
+
+
+@pytest.mark.parametrize(
+    ("events", "cause"),
+    [(b"\xff" * 20_000, "endless number"), (b"\x60\xff\x60\x00", "non-standard event")],
+    ids=["long", "odd"],
+)
+def test_events_that_mido_would_mishandle_are_refused(files, events, cause):
+    header = b"MThd\0\0\0\6\0\0\0\1\0\x60MTrk" + len(events).to_bytes(4)
+    with pytest.raises(InputError, match=cause):
+        read_score(files.new(".mid", header + events))

@@ -108,6 +108,12 @@ def test_a_passage_that_was_not_sung_is_left_out(closed_up):
     assert np.percentile(abs(found.score.onset[kept] - truth.onset), 90) < 0.05
 
 
+def test_a_passage_of_other_notes_is_left_out():
+    score, wrong = tune(4), np.arange(48) // 12 == 2
+    found = align(score, sung(replace(score, pitch=np.where(wrong, 77.5, score.pitch))))
+    assert not found.sung[26:34].any() and found.sung[:22].all() and found.sung[38:].all()
+
+
 def test_notes_before_and_after_the_recording_are_left_out():
     score = tune(5)
     start = score.onset[12] - 0.2
