@@ -7,7 +7,9 @@ from mgpvol.backbone.lazy import lazy_names
 
 if TYPE_CHECKING:
     from mgpvol.api.models import fit, load
+    from mgpvol.api.outputs import write_curve
     from mgpvol.api.recordings import apply, transcribe
+    from mgpvol.api.studies import compare, evaluate
     from mgpvol.inference.diagnosis import diagnose
     from mgpvol.inference.kernel import GibbsEM
     from mgpvol.inference.settings import EngineSettings
@@ -34,13 +36,16 @@ _MODULES = {
     "Singer": "singing.singer",
     "Term": "mixture.basis",
     "apply": "api.recordings",
+    "compare": "api.studies",
     "diagnose": "inference.diagnosis",
+    "evaluate": "api.studies",
     "fit": "api.models",
     "load": "api.models",
     "read_dynamics": "score.export",
     "read_score": "score.formats",
     "transcribe": "api.recordings",
     "volume": "singing.volume",
+    "write_curve": "api.outputs",
     "write_dynamics": "score.export",
 }
 __all__ = ["InputError", *_MODULES]

@@ -9,9 +9,10 @@ from mgpvol.regression import GPMixture
 from mgpvol.regression.presets import choose_preset, split_settings
 from mgpvol.regression.storage import read_object
 from mgpvol.score.formats import naming
+from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
-from mgpvol.singing.motion import Motion
 from mgpvol.singing.presets import PRESETS
+from mgpvol.singing.rehearsal import Rehearsal
 from mgpvol.singing.singer import Singer
 from mgpvol.singing.takes import Quantity, read_takes
 from mgpvol.singing.volume import Scale, check_scale
@@ -29,23 +30,24 @@ def fit(
     align: bool = True,
     part: PartName = None,
     progress: bool = True,
+    checkpoint: PathLike | None = None,
     **settings: Any,
 ) -> Singer:
     """Learn a singer from a folder of recordings, each with the score of the same stem or all without.
 
     `preset` is "default" or "paper", and the paper's has 3 or 7 `contexts`. `target` is "volume", on the "db" or
     "linear" `scale`, or "pitch". `settings` are fields of ModelSettings and EngineSettings, such as `experts`,
-    `sweeps`, `chains` and `seed`.
+    `sweeps`, `chains` and `seed`. With a `checkpoint` path, a long fit that was interrupted resumes.
     """
     quantity = checked_quantity(preset, target, scale, settings)
     takes = read_takes(folder, spice.estimate, quantity, align, part, progress)
     with naming(folder):
-        return Singer.learn(takes, quantity, preset, contexts, progress=progress, **settings)
+        return Singer.learn(takes, quantity, preset, contexts, progress=progress, checkpoint=checkpoint, **settings)
 
 
 def load(path: PathLike) -> Singer | GPMixture:
     """Open what `Singer.save` or `GPMixture.save` wrote."""
-    found = read_object(path, (Singer, Motion))
+    found = read_object(path, (Singer, Rehearsal, Score))
     return found if isinstance(found, Singer) else GPMixture.from_fitted(found)
 
 
@@ -59,7 +61,7 @@ def checked_quantity(preset: str, target: Target, scale: Scale, settings: dict[s
     """What is modelled. Mistakes in the options are found here, before any audio is read."""
     choose_preset(preset, PRESETS)
     check_scale(scale)
-    split_settings({name: value for name, value in settings.items() if isinstance(value, int | float | str) and name != "exact"})
+    split_settings({name: settings[name] for name in settings.keys() & {"experts", "sweeps", "chains", "seed"}})
     if target not in ("volume", "pitch"):
         raise InputError(f"target={target!r}: choose volume or pitch")
     return "cents" if target == "pitch" else scale

@@ -1,10 +1,21 @@
 """The mgpvol program. Commands import what they need when they run, so that --help is instant."""
 
 from mgpvol.backbone.command import new_app, run_app
-from mgpvol.cli import scores
+from mgpvol.cli import models, scores
 
 app = new_app("Learn how a singer shapes loudness, and predict it for new scores.")
-for command in (scores.apply, scores.notes, scores.transcribe):
+for command in (
+    models.demo,
+    models.fit,
+    models.predict,
+    models.evaluate,
+    models.diagnose,
+    scores.apply,
+    models.compare,
+    models.volume,
+    scores.notes,
+    scores.transcribe,
+):
     app.command()(command)
 
 

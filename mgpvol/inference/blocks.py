@@ -117,7 +117,9 @@ def remove_member(blocks: Blocks, r: int, slot: int, column: np.ndarray) -> None
         column[j] = packed[start + triangle(max(j, slot)) + min(j, slot)]
         blocks.solved[r, j] -= column[j] * error
     for j in range(last):
-        packed[start + triangle(max(j, slot)) + min(j, slot)] = packed[start + triangle(last) + (last if j == slot else j)]
+        packed[start + triangle(max(j, slot)) + min(j, slot)] = packed[
+            start + triangle(last) + (last if j == slot else j)
+        ]
     column[slot] = column[last]
     blocks.solved[r, slot], blocks.members[r, slot] = blocks.solved[r, last], blocks.members[r, last]
     blocks.size[r] = last

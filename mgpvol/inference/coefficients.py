@@ -44,12 +44,12 @@ class Gaussian:
 
 def conditional(problem: Problem, state: State) -> Gaussian:
     """p(coefficients | y, z, variances)"""
-    gram, shift = normal_equations(problem, state)
+    gram, shift = normal_equations(problem, state, problem.y)
     gram.flat[:: len(gram) + 1] += 1
     return Gaussian.from_precision(gram, shift)
 
 
-def normal_equations(problem: Problem, state: State) -> tuple[np.ndarray, np.ndarray]:
+def normal_equations(problem: Problem, state: State, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lower triangle of ΦᵀC⁻¹Φ, and ΦᵀC⁻¹y, for Φ = (the trend's basis, each expert's basis on its frames).
 
     Over a run, two families contribute (shapesᵀ C⁻¹ shapes') ⊗ (context context'ᵀ). So the cost of the large
@@ -65,7 +65,7 @@ def normal_equations(problem: Problem, state: State) -> tuple[np.ndarray, np.nda
         batch = slice(first, first + step)
         grams = _run_grams(
             problem.tables, problem.spans, state.variances, state.assignment, trend.shapes, problem.expert_features,
-            problem.y, trend.runs[first : first + step + 1],
+            y, trend.runs[first : first + step + 1],
         )  # fmt: skip
         for (part_b, place_b, context_b), (part_a, place_a, context_a) in combinations_with_replacement(families, 2):
             shape_pairs = grams[:, part_a, part_b]

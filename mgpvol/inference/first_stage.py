@@ -6,15 +6,15 @@ import numpy as np
 
 from mgpvol.inference.coefficients import Gaussian, normal_equations
 from mgpvol.inference.problem import Problem
-from mgpvol.mixture.basis import Basis
+from mgpvol.mixture.basis import Basis, Design
 from mgpvol.mixture.gate import NormalWishart
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.settings import ModelSettings
 
 TREND_VALUE, TREND_SPREAD = -2, -1  # The columns that `FirstStage.extend` appends.
-ROUNDS = 8
+ROUNDS = 6
 PRIOR_WEIGHT = 1.0  # A term's given variance counts as this many well-determined coefficients.
-LEAST_FREEDOM = 0.3  # A term that the data determine less than this is dropped.
+LEAST_FREEDOM = 1.0  # A term that the data determine less than this is dropped.
 SMALLEST_ERROR = 1e-4
 
 
@@ -39,7 +39,7 @@ class FirstStage:
         problem = Problem(MixtureModel(alone, gate, trend, Basis()), X, y, groups)
         if not trend.size:
             return cls(trend, np.zeros(0), np.zeros(0), 1.0)
-        _, gains, freedom, _ = _regress(problem, ROUNDS)
+        _, gains, freedom, _ = _regress(problem, y, ROUNDS)
         kept = [
             replace(term, variance=term.variance * gain)
             for term, gain, determined in zip(trend.terms, gains, freedom, strict=True)
@@ -47,29 +47,28 @@ class FirstStage:
         ]
         model = replace(problem.model, trend=Basis(tuple(kept)))
         problem = Problem(model, X, y, groups)
-        value, _, _, error = _regress(problem, 1)
+        value, _, _, error = _regress(problem, y, 1)
         size = np.sqrt(np.abs(y - problem.trend.evaluate(value)))
-        spread, *_ = _regress(Problem(model, X, (size - size.mean()) / max(size.std(), 1e-9), groups), ROUNDS // 2)
+        spread, *_ = _regress(problem, (size - size.mean()) / max(size.std(), 1e-9), ROUNDS // 2)
         return cls(model.trend, value, spread, error)
 
-    def extend(self, X: np.ndarray) -> np.ndarray:
+    def extend(self, X: np.ndarray, design: Design) -> np.ndarray:
         """X with the trend's value and spread appended. They are frozen, so the mixture may treat them as data."""
-        design = self.trend.design(X)
         return np.column_stack([X, design.evaluate(self.value), design.evaluate(self.spread)])
 
 
-def _regress(problem: Problem, rounds: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+def _regress(problem: Problem, y: np.ndarray, rounds: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """The coefficients, the factor by which to scale each term's variance, each term's degrees of freedom, and
     the error variance, after some rounds of MacKay's updates."""
-    owners, T = problem.model.trend.owners, len(problem.y)
+    owners, T = problem.model.trend.owners, len(y)
     state = problem.initial_state(np.zeros(T))
     state.variances /= state.variances.sum()
-    gram, shift = normal_equations(problem, state)
+    gram, shift = normal_equations(problem, state, y)
     gains, error = np.ones(owners.max() + 1), 0.5
     for _ in range(rounds):
         posterior = Gaussian.from_precision(gram / error + np.diag(1 / gains[owners]), shift / error)
         freedom = np.bincount(owners, 1 - posterior.covariance().diagonal() / gains[owners])
         gains = (np.bincount(owners, posterior.mean**2) + PRIOR_WEIGHT) / (freedom + PRIOR_WEIGHT)
-        squares = np.sum((problem.y - problem.trend.evaluate(posterior.mean)) ** 2)
+        squares = np.sum((y - problem.trend.evaluate(posterior.mean)) ** 2)
         error = max(float(squares / max(T - freedom.sum(), 1)), SMALLEST_ERROR)
     return posterior.mean, gains, freedom, error

@@ -22,7 +22,7 @@ class GatePrior(NamedTuple):
 
 
 class Gates(NamedTuple):
-    count: np.ndarray
+    size: np.ndarray
     inverse: np.ndarray  # S⁻¹
     log_determinant: np.ndarray
 
@@ -46,13 +46,13 @@ def gates_of(prior: GatePrior, assignment: np.ndarray, experts: int) -> Gates:
 
 @compiled
 def copy_gates(gates: Gates) -> Gates:
-    return Gates(gates.count.copy(), gates.inverse.copy(), gates.log_determinant.copy())
+    return Gates(gates.size.copy(), gates.inverse.copy(), gates.log_determinant.copy())
 
 
 @compiled
 def occupied(gates: Gates) -> int:
     total = 0
-    for count in gates.count:
+    for count in gates.size:
         total += count > 0
     return total
 
@@ -61,7 +61,7 @@ def occupied(gates: Gates) -> int:
 def gate_log_joint(prior: GatePrior, gates: Gates) -> float:
     """log p(x, z), less the stickiness."""
     total = prior.by_occupied[occupied(gates)]
-    for r, count in enumerate(gates.count):
+    for r, count in enumerate(gates.size):
         total += prior.by_size[count] - 0.5 * (prior.freedom + count) * gates.log_determinant[r]
     return total
 
@@ -79,7 +79,7 @@ def sticky_bonus(prior: GatePrior, assignment: np.ndarray, start: int, stop: int
 def gate_scores(prior: GatePrior, gates: Gates, frame: int, own: int, scores: np.ndarray) -> None:
     """log p(z = r, x | the other frames) for each r: equation 19, a Student-t. `own` now holds the frame, or is −1."""
     inputs, inverse = prior.inputs, gates.inverse
-    taken = occupied(gates) - (own >= 0 and gates.count[own] == 1)
+    taken = occupied(gates) - (own >= 0 and gates.size[own] == 1)
     for r in range(len(scores)):
         leverage = 0.0
         for i in range(inputs.shape[1]):
@@ -87,7 +87,7 @@ def gate_scores(prior: GatePrior, gates: Gates, frame: int, own: int, scores: np
             for j in range(i):
                 row += inverse[r, i, j] * inputs[frame, j]
             leverage += 2 * row * inputs[frame, i]
-        others = gates.count[r] - (r == own)
+        others = gates.size[r] - (r == own)
         if r == own:
             change = (prior.freedom + others) * np.log(1 - leverage)
         else:
@@ -110,4 +110,4 @@ def shift_gate(prior: GatePrior, gates: Gates, frame: int, r: int, sign: int, sc
         for j in range(width):
             gates.inverse[r, i, j] -= sign / ratio * scratch[i] * scratch[j]
     gates.log_determinant[r] += np.log(ratio)
-    gates.count[r] += sign
+    gates.size[r] += sign

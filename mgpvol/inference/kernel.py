@@ -1,11 +1,11 @@
 """The Gibbs/EM hybrid as a Pyro MCMC kernel."""
 
-import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 from torch import Tensor
 
@@ -15,50 +15,63 @@ from mgpvol.inference import coefficients, variances
 from mgpvol.inference.moves import Target, split_or_merge, swap_runs
 from mgpvol.inference.problem import Problem
 from mgpvol.inference.settings import EngineSettings
-from mgpvol.inference.sites import check_structure, from_sites, to_sites
-from mgpvol.inference.sweep import sweep
+from mgpvol.inference.sites import checked_problem, from_sites, to_sites
+from mgpvol.inference.sweep import Evidence, sweep
 from mgpvol.mixture.kernels import distinct_rows
-from mgpvol.mixture.model import MixtureModel, as_array
+from mgpvol.mixture.model import MixtureModel
 
 FRAMES_PER_SWAP = 24
 KMEANS_FRAMES = 5000
-_PYRO_STACK = threading.Lock()  # Pyro's effect handlers are global, so chains in threads check the model in turn.
+
+
+@dataclass
+class Start:
+    """A checked problem and a random stream for one chain, with the point that it has reached if it is resumed."""
+
+    problem: Problem
+    rng: np.random.Generator
+    statistics: list[dict[str, float]] = field(default_factory=list)
+    reached: tuple[Mapping[str, np.ndarray], Evidence] | None = None
 
 
 class GibbsEM(MCMCKernel):
     """Samples a MixtureModel: `MCMC(GibbsEM(model), num_samples=50, warmup_steps=50).run(X, y, groups)`.
 
-    Of `settings` it reads `update`, `after_warmup` and `large_moves`. Each chain takes its seed from torch, unless
-    `rng` is given for a single chain. `statistics` gains one row of sampler statistics with each sweep.
+    Of `settings` it reads `update`, `after_warmup` and `large_moves`. Each chain takes its seed from torch.
+    `statistics` gains a row of sampler statistics with each sweep. A `start` takes the place of the data and the seed.
     """
 
-    def __init__(
-        self, model: MixtureModel, settings: EngineSettings | None = None, rng: np.random.Generator | None = None
-    ) -> None:
+    def __init__(self, model: MixtureModel, settings: EngineSettings | None = None, start: Start | None = None) -> None:
         if not isinstance(model, MixtureModel):
             raise InputError("the Gibbs kernel samples only a MixtureModel; use another of Pyro's engines for this one")
-        self.model, self.settings, self._given_rng = model, settings or EngineSettings(), rng
+        self.model, self.settings, self._start = model, settings or EngineSettings(), start
         if self.settings.after_warmup == "sample" and model.settings.weight_spread is None:
             raise InputError('sampling the weights needs a prior; set weight_spread, or after_warmup="freeze"')
         self.transforms: dict[str, Any] = {}
         self.statistics: list[dict[str, float]] = []
-        self._initial_params: dict[str, Tensor] | None = None
+        self._latest: dict[str, Tensor] | None = None
         self._given_params: dict[str, Tensor] | None = None
 
-    def setup(self, warmup_steps: int, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> None:
-        X, y = np.array(as_array(X), float), np.array(as_array(y), float)
-        self._rng = self._given_rng or np.random.default_rng(int(torch.randint(2**62, ())))
-        self._warmup_steps, self.statistics = warmup_steps, []
-        self._latest: dict[str, Tensor] | None = None
-        with _PYRO_STACK, one_thread():
-            self._problem = Problem(self.model, X, y, None if groups is None else as_array(groups))
-            check_structure(self._problem)
-            self._state = self._problem.initial_state(kmeans_partition(self._problem, self._rng))
-        self._initial_params = self._sites()
+    def setup(self, warmup_steps: int, *data: Any, **named_data: Any) -> None:
+        """The data are the model's X, y and, if there are any, groups."""
+        with one_thread():
+            start = self._start or Start(
+                checked_problem(self.model, *data, **named_data), np.random.default_rng(int(torch.randint(2**62, ())))
+            )
+            self._problem, self.rng, self.statistics = start.problem, start.rng, start.statistics
+            self._warm_until = len(self.statistics) + warmup_steps
+            if start.reached:
+                sites, self.evidence = start.reached
+                self._state = from_sites(self.model, sites)
+                self._latest = {name: torch.tensor(value) for name, value in sites.items()}
+            else:
+                self._state = self._problem.initial_state(kmeans_partition(self._problem, self.rng))
+                self._draw_coefficients()
+                self.evidence, self._latest = self._problem.weigh(self._state), self._sites()
 
     @property
     def initial_params(self) -> dict[str, Tensor] | None:
-        return self._given_params or self._initial_params
+        return self._given_params or self._latest
 
     @initial_params.setter
     def initial_params(self, params: dict[str, Tensor] | None) -> None:
@@ -66,11 +79,10 @@ class GibbsEM(MCMCKernel):
 
     def sample(self, params: dict[str, Tensor]) -> dict[str, Tensor]:
         """One sweep: the kernel weights, the coefficients, the assignments, and the gate's parameters."""
-        problem, rng = self._problem, self._rng
+        problem, rng = self._problem, self.rng
         if params is not self._latest:
             self._state = from_sites(self.model, params)
-            self._draw_coefficients()
-            self._evidence = problem.weigh(self._state)
+            self.evidence = problem.weigh(self._state)
         state, row = self._state, {"weight_acceptance": self._update_variances()}
         self._draw_coefficients()
 
@@ -83,12 +95,12 @@ class GibbsEM(MCMCKernel):
             split = split_or_merge(target, gates, state.assignment, shuffled, uniform, -rng.standard_exponential())
             row |= {"swap_acceptance": swapped / len(runs), "split_merge_acceptance": float(split)}
         gumbel = -np.log(rng.standard_exponential(residuals.shape))
-        self._evidence = sweep(
+        self.evidence = sweep(
             problem.tables, problem.spans, problem.prior, gates, state.variances, residuals, state.assignment, gumbel
         )
 
-        moved, evaluations = self._evidence.tally / len(problem.y)
-        row |= {"lp": problem.log_joint(state, self._evidence), "moved": moved, "evaluations": evaluations}
+        moved, evaluations = self.evidence.tally / len(problem.y)
+        row |= {"lp": problem.log_joint(state, self.evidence), "moved": moved, "evaluations": evaluations}
         self.statistics.append(row)
         self._latest = self._sites()
         return self._latest
@@ -98,22 +110,22 @@ class GibbsEM(MCMCKernel):
 
     def _update_variances(self) -> float:
         """Return the share of experts whose variances changed."""
-        warming_up, state = len(self.statistics) < self._warmup_steps, self._state
+        warming_up, state = len(self.statistics) < self._warm_until, self._state
         if warming_up or self.settings.after_warmup == "optimise":
-            state.variances = variances.maximise(self._problem, state, self._evidence, self.settings.update)
+            state.variances = variances.maximise(self._problem, state, self.evidence, self.settings.update)
             return 1.0
         if self.settings.after_warmup == "freeze" or not self._problem.learned.any():
             return 0.0
-        state.variances, accepted = variances.resample(self._problem, state, self._evidence, self._rng)
+        state.variances, accepted = variances.resample(self._problem, state, self.evidence, self.rng)
         return accepted
 
     def _draw_coefficients(self) -> None:
         if len(self._state.coefficients):
-            self._state.coefficients = coefficients.conditional(self._problem, self._state).draw(self._rng)
+            self._state.coefficients = coefficients.conditional(self._problem, self._state).draw(self.rng)
 
     def _runs_to_swap(self) -> np.ndarray:
         """Rows for `swap_runs`, chosen without looking at the state: a whole group or, more often, part of one."""
-        problem, rng, T = self._problem, self._rng, len(self._problem.y)
+        problem, rng, T = self._problem, self.rng, len(self._problem.y)
         count = 1 if problem.settings.exact else -(-T // FRAMES_PER_SWAP)  # An exact expert is costly to weigh.
         anchor, bounds = rng.integers(T, size=count), np.r_[np.flatnonzero(~problem.prior.links), T]
         group = np.searchsorted(bounds, anchor, side="right")
@@ -122,7 +134,7 @@ class GibbsEM(MCMCKernel):
         return np.column_stack([start, stop, anchor, rng.integers(1, problem.settings.slots, count)])
 
     def _sites(self) -> dict[str, Tensor]:
-        return to_sites(self.model, self._state, *self._problem.gate_posterior(self._state.assignment).draw(self._rng))
+        return to_sites(self.model, self._state, *self._problem.gate_posterior(self._state.assignment).draw(self.rng))
 
 
 def kmeans_partition(problem: Problem, rng: np.random.Generator) -> np.ndarray:

@@ -31,7 +31,7 @@ def swap_runs(target: Target, gates: Gates, assignment: np.ndarray, runs: np.nda
     accepted, proposal = 0, assignment.copy()
     for k in range(len(runs)):
         start, stop, first = runs[k, 0], runs[k, 1], assignment[runs[k, 2]]
-        second = (first + runs[k, 3]) % len(gates.count)
+        second = (first + runs[k, 3]) % len(gates.size)
         for t in range(start, stop):
             if assignment[t] == first or assignment[t] == second:
                 proposal[t] = first + second - assignment[t]
@@ -48,7 +48,7 @@ def split_or_merge(
     A split deals the expert's other frames, in shuffled order, between it and an empty expert. A merge is weighed
     by the chance that such a deal would undo it.
     """
-    first, second, empty = assignment[shuffled[0]], assignment[shuffled[1]], np.nonzero(gates.count == 0)[0]
+    first, second, empty = assignment[shuffled[0]], assignment[shuffled[1]], np.nonzero(gates.size == 0)[0]
     splitting = first == second
     if splitting:
         if len(empty) == 0:
@@ -56,7 +56,7 @@ def split_or_merge(
         second = empty[int(uniform[0] * len(empty))]
     log_deal = -np.log(len(empty) if splitting else len(empty) + 1)
     proposal, dealt = assignment.copy(), copy_gates(gates)
-    scores, scratch = np.empty(len(gates.count)), np.empty(target.prior.inputs.shape[1])
+    scores, scratch = np.empty(len(gates.size)), np.empty(target.prior.inputs.shape[1])
     for t in shuffled:
         if assignment[t] == first or assignment[t] == second:
             shift_gate(target.prior, dealt, t, assignment[t], -1, scratch)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import joblib
 import numpy as np
 from scipy.special import multigammaln
 
@@ -45,6 +46,12 @@ class Problem:
         return State(assignment.astype(np.int64), np.tile(self.settings.initial_variances, (R, 1)), coefficients)
 
     @property
+    def fingerprint(self) -> str:
+        """A hash of all that the posterior depends on."""
+        priors = self.settings.initial_variances, self.settings.weight_spread, self.learned
+        return joblib.hash((self.y, self.trend, self.expert_features, self.tables, self.spans, self.prior, priors))
+
+    @property
     def learned(self) -> np.ndarray:
         """Which of an expert's variances are inferred."""
         return np.r_[np.ones(self.settings.kernel_count, bool), self.settings.learn_noise]
@@ -80,7 +87,9 @@ class Problem:
         z = state.assignment
         gate = gate_log_joint(self.prior, self.gates(z)) + sticky_bonus(self.prior, z, 0, len(z))
         coefficients = -0.5 * np.sum(state.coefficients**2 + LOG_2PI)
-        return float(gate + coefficients + self.log_variance_prior(state.variances).sum() + evidence.log_likelihood.sum())
+        return float(
+            gate + coefficients + self.log_variance_prior(state.variances).sum() + evidence.log_likelihood.sum()
+        )
 
     @property
     def _gate_root(self) -> np.ndarray:

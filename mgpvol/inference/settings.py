@@ -12,7 +12,7 @@ from mgpvol.backbone.errors import InputError
 class EngineSettings:
     engine: Literal["gibbs", "svi"] = "gibbs"
     sweeps: int = 200
-    """Gibbs sweeps in each chain, warm-up included. For SVI, tens of gradient steps."""
+    """Gibbs sweeps in each chain, warm-up included."""
     warmup: float = 0.25
     """The share of the sweeps that are warm-up."""
     chains: int = 2
@@ -24,12 +24,14 @@ class EngineSettings:
     """Whether to offer swaps of whole runs, splits and merges."""
     draws: int = 8
     """How many of the kept draws, evenly spaced, a prediction averages."""
+    steps: int = 400
+    """SVI's gradient steps."""
     device: str = "cpu"
     """Where SVI runs."""
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, least in {"sweeps": 1, "chains": 1, "draws": 1, "seed": 0}.items():
+        for name, least in {"sweeps": 1, "chains": 1, "draws": 1, "steps": 1, "seed": 0}.items():
             if not isinstance(value := getattr(self, name), int | np.integer) or value < least:
                 raise InputError(f"{name}={value!r}: give a whole number, {least} or more")
         for name, hint in get_type_hints(type(self)).items():

@@ -1,5 +1,6 @@
 """Between a chain's state and the Pyro model's sites, and the check that both describe one model."""
 
+import threading
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,7 +13,9 @@ from torch import Tensor
 from mgpvol.backbone.device import seeded
 from mgpvol.backbone.errors import InputError
 from mgpvol.inference.problem import Problem, State
-from mgpvol.mixture.model import MixtureModel
+from mgpvol.mixture.model import MixtureModel, as_array
+
+PYRO_STACK = threading.Lock()  # Pyro's effect handlers are global, so threads must take turns with them.
 
 
 def to_sites(model: MixtureModel, state: State, gate_mean: np.ndarray, gate_precision: np.ndarray) -> dict[str, Tensor]:
@@ -37,7 +40,15 @@ def from_sites(model: MixtureModel, sites: Mapping[str, ArrayLike]) -> State:
     return State(np.asarray(sites["assignment"]).astype(np.int64), variances, np.concatenate(coefficients))
 
 
-def check_structure(problem: Problem) -> None:
+def checked_problem(model: MixtureModel, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Problem:
+    X, y = np.array(as_array(X), float), np.array(as_array(y), float)
+    problem = Problem(model, X, y, None if groups is None else as_array(groups))
+    with PYRO_STACK:
+        _check_structure(problem)
+    return problem
+
+
+def _check_structure(problem: Problem) -> None:
     """Refuse a model whose log joint, in either form, is not the one that the compiled sweep samples.
 
     The two are compared at random states of a few stretches of the data.

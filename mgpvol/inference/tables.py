@@ -60,7 +60,9 @@ def own_variance(tables: Tables, variances: np.ndarray, frame: int) -> float:
 
 
 @compiled
-def factorise(tables: Tables, variances: np.ndarray, members: np.ndarray, mixed: np.ndarray) -> tuple[np.ndarray, float]:
+def factorise(
+    tables: Tables, variances: np.ndarray, members: np.ndarray, mixed: np.ndarray
+) -> tuple[np.ndarray, float]:
     """The Cholesky factor of K + η²I, and its log determinant. It is fastest with members in order of position."""
     matrix = np.empty((len(members), len(members)))
     low, high = position_range(tables, members)

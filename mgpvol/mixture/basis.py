@@ -7,6 +7,7 @@ over a run of frames. Its basis is the Kronecker product of theirs, and is never
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 from gpytorch.kernels import Kernel
@@ -16,6 +17,24 @@ from mgpvol.mixture.kernels import covariance, distinct_rows, in_double
 
 LONGEST_RUN = 1024  # Bounds the memory that one run needs.
 MOST_CANDIDATES = 400
+
+
+class Features(NamedTuple):
+    """φ(x) = Λ^-½ Uᵀ k(Z, x) as (rows, width), and k(x, x), of which φᵀφ is the part that the basis explains."""
+
+    values: np.ndarray
+    variance: np.ndarray
+
+    @classmethod
+    def constant(cls, rows: int) -> "Features":
+        return cls(np.ones((rows, 1)), np.ones(rows))
+
+    def times(self, other: "Features") -> "Features":
+        return Features(row_products(self.values, other.values), self.variance * other.variance)
+
+    @property
+    def explained(self) -> np.ndarray:
+        return np.einsum("tp,tp->t", self.values, self.values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +56,11 @@ class Factor:
 
     def fitted(self, X: np.ndarray) -> "Factor | None":
         """This factor with inducing points that cover X, or None where X tells nothing about it."""
-        kernel, (inputs, _) = in_double(self.kernel), self._inputs(X)
-        candidates, index = distinct_rows(inputs)
-        if len(candidates) == 0:
+        kernel, (inputs, index) = in_double(self.kernel), self._inputs(X)
+        counts = np.bincount(index[index >= 0], minlength=len(inputs))
+        if not counts.any():
             return None
-        counts = np.bincount(index)
-        if self.embedding is not None:  # Classes that X lacks may still be asked about.
-            cover = self.embedding
-        else:
-            cover = candidates[np.unique(np.linspace(0, len(candidates) - 1, MOST_CANDIDATES).round().astype(int))]
+        cover = inputs[np.unique(np.linspace(0, len(inputs) - 1, MOST_CANDIDATES).round().astype(int))]
         gram = covariance(kernel, cover, cover)
         _, pivots, rank, _ = dpstrf(gram, tol=0.01 * self.tolerance * gram.diagonal().max())
         if rank == 0:
@@ -54,7 +69,7 @@ class Factor:
         values, vectors = np.linalg.eigh(gram[np.ix_(chosen, chosen)])
         kept = np.flatnonzero(values > self.tolerance * values[-1])[-self.rank :]
         projection = vectors[:, kept] / np.sqrt(values[kept])
-        average = counts @ covariance(kernel, candidates, cover[chosen]) @ projection / counts.sum()
+        average = counts @ covariance(kernel, inputs, cover[chosen]) @ projection / counts.sum()
         return replace(self, kernel=kernel, inducing=cover[chosen], projection=projection, average=average)
 
     @property
@@ -62,23 +77,33 @@ class Factor:
         assert self.average is not None
         return len(self.average)
 
-    def features(self, X: np.ndarray) -> np.ndarray:
-        """φ(x) = Λ^-½ Uᵀ k(Z, x), as (rows, width). An unknown input gets the training average."""
+    def features(self, X: np.ndarray) -> Features:
+        """An unknown input gets the training average."""
         assert self.average is not None
-        inputs, known = self._inputs(X)
-        features = np.tile(self.average, (len(X), 1))
-        if known.any():
-            features[known] = covariance(self.kernel, inputs, self.inducing) @ self.projection
-        return features
+        inputs, index = self._inputs(X)
+        values, variance = self._classes if self.embedding is not None else self._project(inputs)
+        return Features(np.vstack([values, self.average])[index], np.r_[variance, self.average @ self.average][index])
 
-    def variance(self, X: np.ndarray) -> np.ndarray:
-        """k(x, x), for rows that are all known."""
-        return covariance(self.kernel, self._inputs(X)[0])
+    @cached_property
+    def _classes(self) -> Features:
+        assert self.embedding is not None
+        return self._project(self.embedding)
+
+    def _project(self, inputs: np.ndarray) -> Features:
+        if not len(inputs):
+            return Features(np.zeros((0, self.width)), np.zeros(0))
+        return Features(
+            covariance(self.kernel, inputs, self.inducing) @ self.projection, covariance(self.kernel, inputs)
+        )
 
     def _inputs(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values = X[:, self.columns]
+        """The distinct inputs to the kernel, and each row's place among them: −1 if it is unknown."""
+        values, index = X[:, self.columns], np.full(len(X), -1)
         known = ~np.isnan(values).any(axis=1)
-        return values[known] if self.embedding is None else self.embedding[values[known, 0].astype(int)], known
+        inputs, index[known] = (
+            distinct_rows(values[known]) if self.embedding is None else (self.embedding, values[known, 0])
+        )
+        return inputs, index
 
 
 @dataclass(frozen=True)
@@ -132,11 +157,11 @@ class Design:
             loadings[:, part] = context @ coefficients[place].reshape(-1, context.shape[1]).T
         return np.einsum("tp,tp->t", self.shapes, np.repeat(loadings, np.diff(self.runs), axis=0))
 
-    def dense(self) -> np.ndarray:
-        """Φ written out, as (frames, size)."""
-        lengths = np.diff(self.runs)
-        parts = [row_products(self.shapes[:, part], np.repeat(c, lengths, axis=0)) for part, _, c in self.families()]
-        return np.hstack([self.shapes[:, :0], *parts])
+    def dense(self, frames: np.ndarray | None = None) -> np.ndarray:
+        """Φ written out for some frames or all, as (frames, size)."""
+        frames = np.arange(len(self.shapes)) if frames is None else frames
+        shapes, run = self.shapes[frames], np.searchsorted(self.runs, frames, side="right") - 1
+        return np.hstack([shapes[:, :0], *(row_products(shapes[:, part], c[run]) for part, _, c in self.families())])
 
 
 @dataclass(frozen=True)
@@ -181,22 +206,23 @@ class Basis:
         changed = ((before != after) & ~(np.isnan(before) & np.isnan(after))).any(axis=1)
         return split_long(np.r_[0, np.flatnonzero(changed) + 1, len(X)], LONGEST_RUN)
 
-    def design(self, X: np.ndarray, predicting: bool = False) -> Design:
-        """The basis at X. Only when `predicting`, where X must be wholly known, is `unexplained` worked out."""
+    def design(self, X: np.ndarray) -> Design:
         runs = self.runs(X)
         starts, lengths = X[runs[:-1]], np.diff(runs)
-        at_runs = {f: _Evaluated(f, starts, predicting) for f in {f for term in self.terms for f in term.contexts}}
+        at_runs = {factor: factor.features(starts) for factor in {f for term in self.terms for f in term.contexts}}
         shapes, contexts, unexplained = [np.zeros((len(X), 0))], [], np.zeros(len(X))
         for factor, members in self._families.items():
-            shape, family = _Evaluated(factor, X, predicting), []
+            shape, family = factor.features(X) if factor else Features.constant(len(X)), []
             full, explained = np.zeros((2, len(starts)))
             for term in (self.terms[k] for k in members):
-                parts = [at_runs[f] for f in term.contexts] or [_Evaluated(None, starts, predicting)]
-                family.append(np.sqrt(term.variance) * reduce(row_products, [part.features for part in parts]))
-                full += max(term.variance, term.novelty) * reduce(np.multiply, [part.full for part in parts])
-                explained += max(term.variance, term.novelty) * reduce(np.multiply, [p.explained for p in parts])
-            unexplained += shape.full * np.repeat(full, lengths) - shape.explained * np.repeat(explained, lengths)
-            shapes.append(shape.features)
+                context = reduce(
+                    Features.times, [at_runs[f] for f in term.contexts] or [Features.constant(len(starts))]
+                )
+                family.append(np.sqrt(term.variance) * context.values)
+                full += max(term.variance, term.novelty) * context.variance
+                explained += max(term.variance, term.novelty) * context.explained
+            unexplained += shape.variance * np.repeat(full, lengths) - shape.explained * np.repeat(explained, lengths)
+            shapes.append(shape.values)
             contexts.append(np.hstack(family))
         edges = np.cumsum([shape.shape[1] for shape in shapes]).tolist()
         slices = tuple(map(slice, edges[:-1], edges[1:]))
@@ -208,15 +234,6 @@ class Basis:
         for k, term in enumerate(self.terms):
             families.setdefault(term.shape, []).append(k)
         return families
-
-
-class _Evaluated:
-    """A factor's features φ at some rows, with k(x, x) and the part φᵀφ of it that they explain."""
-
-    def __init__(self, factor: Factor | None, X: np.ndarray, predicting: bool) -> None:
-        self.features = factor.features(X) if factor else np.ones((len(X), 1))
-        self.explained = np.einsum("tp,tp->t", self.features, self.features)
-        self.full = factor.variance(X) if factor and predicting else self.explained
 
 
 def row_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ class BlockNormal(dist.TorchDistribution):
     def sample(self, sample_shape: Sequence[int] = ONE) -> Tensor:
         draws = self.loc.new_empty(self.shape(torch.Size(sample_shape)))
         for rows, normal in self.blocks:
-            draws[..., rows] = normal.sample(sample_shape)
+            draws[..., rows] = normal.sample(torch.Size(sample_shape))
         return draws
 
     def log_prob(self, value: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations_with_replacement, pairwise
+from itertools import pairwise
 
 import numpy as np
 import scipy.linalg
@@ -37,9 +37,11 @@ class Draw:
 class Forecast:
     """The experts' predictions at X for any draw, as (frames, experts). Kernels are evaluated once for all draws."""
 
-    def __init__(self, model: MixtureModel, training_X: np.ndarray, X: np.ndarray, links: np.ndarray) -> None:
+    def __init__(
+        self, model: MixtureModel, training_X: np.ndarray, X: np.ndarray, links: np.ndarray, trend: Design
+    ) -> None:
         self.model, self.settings, self.training_X, self.X, self.links = model, model.settings, training_X, X, links
-        self.trend, self.own = model.trend.design(X, predicting=True), model.expert_basis.design(X, predicting=True)
+        self.trend, self.own = trend, model.expert_basis.design(X)
         self.expert_features = self.own.dense()
 
     def gate(self, draw: Draw) -> np.ndarray:
@@ -115,15 +117,18 @@ def kernel_tables(settings: ModelSettings, first: np.ndarray, second: np.ndarray
 def trend_variance(trend: Design, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """φᵀΣφ and φᵀB at each frame, where `rows` is the trend's covariance Σ followed by any further columns B."""
     runs, width, further = len(trend.runs) - 1, trend.shapes.shape[1], rows.shape[1] - trend.size
-    families, by_run = list(trend.families()), np.zeros((runs, width, width + further))
-    for (part_a, place_a, context_a), (part_b, place_b, context_b) in combinations_with_replacement(families, 2):
-        target, a, b = by_run[:, part_a, part_b], context_a.shape[1], context_b.shape[1]
-        block = rows[place_a, place_b].reshape(target.shape[1], a, target.shape[2], b).transpose(1, 3, 0, 2)
-        product = row_products(context_a, context_b) @ block.reshape(a * b, -1)
-        target[:] = (1 if part_a == part_b else 2) * product.reshape(target.shape)
-    for part, place, context in families:
-        block = rows[place, trend.size :].reshape(part.stop - part.start, context.shape[1], further)
-        by_run[:, part, width:] = (context @ block).swapaxes(0, 1)
+    by_run = np.zeros((runs, width, width + further))
+    for part, place, context in trend.families():
+        # By symmetry, the families from this one on are enough.
+        partial = context @ rows[place, place.start :].reshape(part.stop - part.start, context.shape[1], -1)
+        by_run[:, part, width:] = partial[..., trend.size - place.start :].swapaxes(0, 1)
+        for other_part, other_place, other_context in trend.families():
+            if other_part.start >= part.start:
+                block = partial[..., other_place.start - place.start : other_place.stop - place.start]
+                pairs = np.einsum(
+                    "anbq,nq->nab", block.reshape(len(block), runs, -1, other_context.shape[1]), other_context
+                )
+                by_run[:, part, other_part] = pairs if other_part == part else 2 * pairs
     loaded = np.vstack([trend.shapes[start:stop] @ by_run[n] for n, (start, stop) in enumerate(pairwise(trend.runs))])
     return np.einsum("tp,tp->t", loaded[:, :width], trend.shapes), loaded[:, width:]
 

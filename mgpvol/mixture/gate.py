@@ -51,7 +51,12 @@ class NormalWishart:
 
 
 def gate_probabilities(
-    inputs: np.ndarray, links: np.ndarray, shares: np.ndarray, mean: np.ndarray, precision: np.ndarray, stickiness: float
+    inputs: np.ndarray,
+    links: np.ndarray,
+    shares: np.ndarray,
+    mean: np.ndarray,
+    precision: np.ndarray,
+    stickiness: float,
 ) -> np.ndarray:
     """p(z = r | x) ∝ share_r · N(x; μ_r, Λ_r⁻¹) as (frames, experts): equation 14, smoothed along linked frames."""
     root = np.linalg.cholesky(precision)

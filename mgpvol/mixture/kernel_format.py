@@ -17,8 +17,7 @@ def describe(kernel: Kernel) -> dict[str, Any]:
         raise InputError(f"a model file cannot hold the code of {kind.__name__}; compose it from GPyTorch's kernels")
     names = [*inspect.signature(kind).parameters, "ard_num_dims"]
     arguments = {name: value for name in names if isinstance(value := vars(kernel).get(name), int | float | str)}
-    if kernel.active_dims is not None and not hasattr(kernel, "base_kernel"):
-        arguments["active_dims"] = kernel.active_dims.tolist()
+    columns = None if kernel.active_dims is None else kernel.active_dims.tolist()
     parts = [kernel.base_kernel] if hasattr(kernel, "base_kernel") else getattr(kernel, "kernels", [])
     parameters = {}
     for name, value in kernel.named_parameters(recurse=False):
@@ -26,7 +25,13 @@ def describe(kernel: Kernel) -> dict[str, Any]:
         if (constraint := kernel.constraint_for_parameter_name(name)) is not None:
             bounds = [constraint.lower_bound.tolist(), constraint.upper_bound.tolist()]
             parameters[name] |= {"constraint": type(constraint).__name__, "bounds": bounds}
-    return {"class": kind.__name__, "parts": list(map(describe, parts)), "arguments": arguments, "parameters": parameters}
+    return {
+        "class": kind.__name__,
+        "parts": list(map(describe, parts)),
+        "arguments": arguments,
+        "columns": columns,
+        "parameters": parameters,
+    }
 
 
 def rebuild(description: dict[str, Any]) -> Kernel:
@@ -34,6 +39,7 @@ def rebuild(description: dict[str, Any]) -> Kernel:
     if not issubclass(kind, Kernel):
         raise TypeError(f"{kind} is not a kernel")
     kernel = kind(*map(rebuild, description["parts"]), **description["arguments"]).double()
+    kernel.active_dims = None if description["columns"] is None else torch.tensor(description["columns"])
     for name, parameter in description["parameters"].items():
         getattr(kernel, name).data = torch.tensor(parameter["raw"], dtype=torch.float64)
         if "constraint" in parameter:

@@ -2,10 +2,11 @@
 
 import copy
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import torch
-from gpytorch.kernels import Kernel, LinearKernel, RBFKernel
+from gpytorch.kernels import Kernel, LinearKernel, ProductKernel, RBFKernel
 
 NEGLIGIBLE = 1e-20  # Smaller entries become zero, as denormal numbers slow a processor down.
 
@@ -35,8 +36,12 @@ def in_double(kernel: Kernel) -> Kernel:
 def covariance(kernel: Kernel, first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:
     """k(first, second) as a matrix or, without `second`, k(x, x) for each row of `first`."""
     columns = slice(None) if kernel.active_dims is None else kernel.active_dims.numpy()
-    a, b = (torch.tensor(x[:, columns]) for x in (first, first if second is None else second))
-    with torch.no_grad():  # Calling forward skips GPyTorch's lazy wrappers, which cost more than a small kernel.
+    first, second = first[:, columns], None if second is None else second[:, columns]
+    # Calling `forward` on each part skips GPyTorch's lazy wrappers, which cost more than a small kernel does.
+    if type(kernel) is ProductKernel:
+        return reduce(np.multiply, [covariance(part, first, second) for part in kernel.kernels])
+    with torch.no_grad():
+        a, b = torch.tensor(first), torch.tensor(first if second is None else second)
         return kernel.forward(a, b, diag=second is None).to_dense().numpy()
 
 

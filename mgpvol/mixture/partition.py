@@ -36,7 +36,7 @@ class Urn:
         """The probability that one more frame joins each expert."""
         alpha = self.settings.concentration
         if self.settings.experts == "auto":
-            weight = np.where(counts > 0, counts, alpha / max(np.count_nonzero(counts == 0), 1))
+            weight = np.where(counts > 0, counts, alpha / max(int(np.sum(counts == 0)), 1))
         else:
             weight = counts + alpha / len(counts)
         return weight / weight.sum()

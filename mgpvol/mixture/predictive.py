@@ -24,6 +24,9 @@ class Predictive:
     means: np.ndarray
     scales: np.ndarray
 
+    def __getitem__(self, frames: slice | np.ndarray) -> "Predictive":
+        return Predictive(self.weights[frames], self.means[frames], self.scales[frames])
+
     @cached_property
     def mean(self) -> np.ndarray:
         return np.einsum("tc,tc->t", self.weights, self.means)
@@ -76,7 +79,12 @@ class Predictive:
 
 @compiled
 def _solve(
-    weights: np.ndarray, means: np.ndarray, scales: np.ndarray, levels: np.ndarray, guess: np.ndarray, normal: np.ndarray
+    weights: np.ndarray,
+    means: np.ndarray,
+    scales: np.ndarray,
+    levels: np.ndarray,
+    guess: np.ndarray,
+    normal: np.ndarray,
 ) -> np.ndarray:
     """Halley's method within a shrinking bracket. Levels ascend along each row, and each starts from the last."""
     quantiles, components = np.empty_like(levels), np.empty((weights.shape[1], 3))

@@ -12,7 +12,9 @@ from mgpvol.backbone.files import PathLike
 from mgpvol.inference.chains import check_cost, run_chains
 from mgpvol.inference.first_stage import FirstStage
 from mgpvol.inference.posterior import prediction_draws
-from mgpvol.inference.problem import Problem
+from mgpvol.inference.sites import checked_problem
+from mgpvol.inference.svi import run_svi
+from mgpvol.inference.trace import to_arviz
 from mgpvol.mixture.basis import Basis
 from mgpvol.mixture.gate import NormalWishart
 from mgpvol.mixture.model import MixtureModel, as_array
@@ -22,14 +24,14 @@ from mgpvol.regression.fitted import Fitted
 from mgpvol.regression.presets import PRESETS, choose_preset, split_settings, take_term
 from mgpvol.regression.storage import write_object
 from mgpvol.regression.tracing import record_of
-from mgpvol.inference.trace import to_arviz
 
 
 class GPMixture:
     """A mixture of Gaussian-process experts: `GPMixture(experts=8, seed=0).fit(X, y).predict(X_new)`.
 
     `preset` is "default", "paper", or None for the bare settings. Any field of ModelSettings or EngineSettings
-    overrides it. y is standardised for the model, and predictions are in its own units.
+    overrides it. y is standardised for the model, and predictions are in its own units. With a `checkpoint` path, a
+    long fit that was interrupted resumes.
     """
 
     def __init__(
@@ -38,10 +40,11 @@ class GPMixture:
         *,
         preset: str | None = "default",
         progress: bool = True,
+        checkpoint: PathLike | None = None,
         **settings: Any,
     ) -> None:
-        self.preset, self.progress = preset, progress
-        self.overrides = settings if experts is None else settings | {"experts": experts}
+        self.preset, self.progress, self.checkpoint = preset, progress, checkpoint
+        self.overrides: dict[str, Any] = settings if experts is None else settings | {"experts": experts}
         self._fitted: Fitted | None = None
 
     @property
@@ -67,13 +70,12 @@ class GPMixture:
         y = (y[:, 0] - centre) / scale
         with one_thread():
             model, X, first_stage = _set_up(settings, X, y, groups)
+            problem = checked_problem(model, X, y, groups)
             if engine.engine == "svi":
-                from mgpvol.inference.svi import run_svi
-
-                samples = run_svi(model, engine, (X, y, groups), self.progress)
+                samples = run_svi(problem, engine, self.progress)
             else:
-                samples = run_chains(model, engine, (X, y, groups), self.progress)
-            draws = prediction_draws(Problem(model, X, y, groups), samples.sites, engine.draws)
+                samples = run_chains(problem, engine, self.progress, self.checkpoint)
+            draws = prediction_draws(problem, samples.sites, engine.draws)
         self._fitted = Fitted(model, engine, X, y, groups, centre, scale, first_stage, samples, draws)
         return self
 
@@ -118,7 +120,11 @@ def _set_up(
         return MixtureModel.for_inputs(X, settings), X, None
     first = FirstStage.fit(settings, X, y, groups)
     gate_columns = settings.gate_columns or tuple(range(X.shape[1]))
-    signal, noise, X = settings.signal * first.error, settings.noise * first.error, first.extend(X)
+    signal, noise, X = (
+        settings.signal * first.error,
+        settings.noise * first.error,
+        first.extend(X, first.trend.design(X)),
+    )
     settings = replace(settings, gate_columns=gate_columns, signal=signal, noise=noise)
     gate = NormalWishart.around(settings.gate_inputs(X), settings)
     return MixtureModel(settings, gate, first.trend, Basis.covering(settings.expert_terms, X)), X, first

@@ -45,37 +45,34 @@ class Fitted:
         parts = weights / len(self.draws), self.centre + self.scale * means, self.scale * np.sqrt(variances)
         return Predictive(*(part.reshape(len(X), -1) for part in parts))
 
-    def mean(self, X: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-        """The mean of `predict`, for less work."""
-        total = np.zeros(len(X))
-        for rows, k, forecast in self._forecasts(X, groups):
-            total[rows] += forecast.mean(self.draws[k])
-        return self.centre + self.scale * total / len(self.draws)
-
     def forecast(self, X: np.ndarray, links: np.ndarray) -> Forecast:
         """For inputs that are wholly known."""
-        return Forecast(self.model, self.X, X if self.first_stage is None else self.first_stage.extend(X), links)
+        trend = self.model.trend.design(X)
+        return Forecast(self.model, self.X, self.first_stage.extend(X, trend) if self.first_stage else X, links, trend)
 
     @property
     def probes(self) -> np.ndarray:
         """Evenly spaced training inputs, at which the trace records each draw's predictive mean."""
-        rows = self.given_X[np.linspace(0, len(self.X) - 1, PROBES).round().astype(int)]
-        return np.where(np.isnan(rows), self._stand_ins[0], rows)
+        return self.filled(self.given_X[np.linspace(0, len(self.X) - 1, PROBES).round().astype(int)])
+
+    def filled(self, X: np.ndarray, draw: int = 0) -> np.ndarray:
+        """X with one draw's stand-ins for its unknown inputs."""
+        return np.where(np.isnan(X), self._stand_ins[draw], X)
 
     @property
     def probe_links(self) -> np.ndarray:
         return np.zeros(PROBES, bool)
 
     def _forecasts(self, X: np.ndarray, groups: np.ndarray | None) -> Iterator[tuple[slice, int, Forecast]]:
-        """Each draw's forecast for each chunk of rows. Draws fill in unknown inputs differently, to average them out."""
+        """Each draw's forecast for each chunk of rows. Draws fill in unknown inputs differently, averaging them."""
         links = links_of(groups, len(X))
         starts = np.flatnonzero(~links) if self.model.settings.stickiness else np.arange(len(X))
         for start, stop in pairwise([*starts[np.unique(starts // CHUNK_ROWS, return_index=True)[1]], len(X)]):
             rows, forecast = slice(start, stop), None
             unknown = np.isnan(X[rows]) & ~np.isnan(self._stand_ins[0])
-            for k, stand_in in enumerate(self._stand_ins):
+            for k in range(len(self.draws)):
                 if forecast is None or unknown.any():
-                    forecast = self.forecast(np.where(unknown, stand_in, X[rows]), links[rows])
+                    forecast = self.forecast(self.filled(X[rows], k), links[rows])
                 yield rows, k, forecast
 
     @cached_property

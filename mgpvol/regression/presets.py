@@ -40,7 +40,9 @@ def paper_preset(X: np.ndarray, position: int) -> dict[str, Any]:
 def default_preset(X: np.ndarray, position: int) -> dict[str, Any]:
     scales, columns = _scales(X), tuple(range(X.shape[1]))
 
-    def smooth(name: str, chosen: tuple[int, ...], share: float, rank: int, variance: float, novelty: float = 0) -> Term:
+    def smooth(
+        name: str, chosen: tuple[int, ...], share: float, rank: int, variance: float, novelty: float = 0
+    ) -> Term:
         factor = Factor(rbf(*share * np.sqrt(len(chosen)) * scales[list(chosen)]), chosen, tolerance=1e-3, rank=rank)
         return Term(f"{name} at {share:g} sd", factor, variance=variance, novelty=novelty)
 
@@ -80,7 +82,9 @@ def split_settings(values: Mapping[str, Any]) -> tuple[ModelSettings, EngineSett
     model, engine = ({field.name for field in fields(kind)} for kind in (ModelSettings, EngineSettings))
     for name in values.keys() - model - engine:
         guess = get_close_matches(name, model | engine, 1)
-        raise InputError(f"there is no setting {name!r}; " + (f"did you mean {guess[0]}?" if guess else "see models.md"))
+        raise InputError(
+            f"there is no setting {name!r}; " + (f"did you mean {guess[0]}?" if guess else "see models.md")
+        )
     return (
         ModelSettings(**{name: values[name] for name in values.keys() & model}),
         EngineSettings(**{name: values[name] for name in values.keys() & engine}),

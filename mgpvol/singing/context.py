@@ -120,7 +120,7 @@ def _lyrics(score: Score) -> dict[str, np.ndarray]:
 
 
 def _extras(score: Score) -> dict[str, np.ndarray]:
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, values in score.extra.items():
         if (known := np.isfinite(values)).any():
             values, (written, relative) = np.where(known, values, np.nan), extra_contexts(name)

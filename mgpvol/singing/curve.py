@@ -15,8 +15,6 @@ from mgpvol.singing.motion import Motion
 from mgpvol.singing.takes import Quantity
 from mgpvol.singing.volume import HOP
 
-JOIN_FRAMES = 4.0  # How far a step at a join is spread.
-
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -30,8 +28,8 @@ class Curve:
     quantity: Quantity
     frames: Frames = field(repr=False)
     inside_notes: Predictive = field(repr=False)
-    motion: Motion = field(repr=False)
-    legato: Callable[[], np.ndarray] = field(repr=False)
+    motion: Callable[[], Motion] = field(repr=False)
+    predict_legato: Callable[[], "Curve"] = field(repr=False)
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -46,9 +44,14 @@ class Curve:
         return self._with_rests(self.inside_notes.std)
 
     @cached_property
+    def legato(self) -> "Curve":
+        """The prediction if the score were sung without consonants, on the singer's usual mix of vowels."""
+        return self.predict_legato()
+
+    @property
     def phrasing(self) -> np.ndarray:
-        """The mean if the score were sung without consonants, on an average vowel."""
-        return self._with_rests(self.legato())
+        """The mean without what the lyrics add. A synthesiser makes its own consonants, so exports use this."""
+        return self.legato.mean
 
     @property
     def articulation(self) -> np.ndarray:
@@ -63,7 +66,7 @@ class Curve:
         """(count, frames): whole performances."""
         if count < 1 or (seed or 0) < 0:
             raise InputError(f"count={count}, seed={seed}: ask for 1 or more performances, with a seed of 0 or more")
-        levels = self.motion.levels(count, len(self.times), np.random.default_rng(seed))
+        levels = self.motion().levels(count, len(self.times), np.random.default_rng(seed))
         return self._with_rests(self.inside_notes.inverse_cdf(levels[:, self.frames.number]))
 
     def log_prob(self, values: ArrayLike) -> np.ndarray:
@@ -72,22 +75,11 @@ class Curve:
             raise InputError(f"values of shape {values.shape}: give one for each of the {len(self.times)} times")
         return self._with_rests(self.inside_notes.log_prob(values[self.frames.number]))
 
+    def at(self, numbers: np.ndarray) -> Predictive:
+        """The distribution at some frames inside notes, given by number."""
+        return self.inside_notes[np.searchsorted(self.frames.number, numbers)]
+
     def _with_rests(self, values: np.ndarray) -> np.ndarray:
         full = np.full((*values.shape[:-1], len(self.times)), np.nan)
         full[..., self.frames.number] = values
         return full
-
-
-def without_steps(values: np.ndarray, frames: Frames) -> np.ndarray:
-    """The values with each step between adjoining notes spread over the frames around it.
-
-    Notes are predicted one by one, but a voice is continuous.
-    """
-    timeline = np.full(frames.number[-1] + 3, np.nan)
-    timeline[frames.number + 1] = values
-    change = np.diff(timeline)  # change[t] leads into frame t.
-    joins = frames.number[1:][(np.diff(frames.note) > 0) & (np.diff(frames.number) == 1)]
-    steps = np.zeros(len(change))
-    steps[joins] = change[joins] - np.nan_to_num(change[joins - 1] + change[joins + 1]) / 2
-    tail = 0.5 * np.exp(-(np.arange(int(6 * JOIN_FRAMES)) + 0.5) / JOIN_FRAMES)
-    return values + np.convolve(steps, np.r_[tail[::-1], -tail])[len(tail) + frames.number]

@@ -4,14 +4,13 @@ A unit-variance GP passed through each frame's quantile function keeps every qua
 between experts nor jumps where notes join.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 import torch
 from gpytorch.kernels import CosineKernel, Kernel
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from mgpvol.mixture.kernels import covariance, rbf
 from mgpvol.singing.volume import HOP
@@ -19,6 +18,9 @@ from mgpvol.singing.volume import HOP
 LENGTHSCALES = (0.002, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0)
 VIBRATO_RATES = (4.5, 5.5, 6.5)
 LAGS = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 18, 20, 24, 28, 32, 36, 42, 50, 70, 100])
+SCORES = np.linspace(-3, 3, 13)
+TRIED = np.geomspace(1e-3, 1.5, 16)  # Values of 1 − correlation.
+PAIRS = 4000
 REACH = 600  # Frames beyond which nothing is correlated.
 
 
@@ -36,25 +38,27 @@ class Motion:
     correlation: np.ndarray
 
     @classmethod
-    def fit(cls, numbers: Sequence[np.ndarray], errors: Sequence[np.ndarray]) -> "Motion":
-        """From each take's frame numbers and standardised errors. Medians keep rare sudden changes from making every
-        frame rough."""
+    def matching(cls, changes: np.ndarray, quantiles: np.ndarray) -> "Motion":
+        """The copula under which performances show the given median `changes` over LAGS.
+
+        `quantiles` is a prediction at the levels of SCORES, as (levels, frames) with NaN in rests.
+        """
         from scipy.optimize import nnls
 
-        pooled = np.sort(np.concatenate(errors))
-        timeline = []
-        for number, error in zip(numbers, errors, strict=True):
-            scores = np.full(number[-1] + 1 + LAGS[-1], np.nan)
-            scores[number] = ndtri((np.searchsorted(pooled, error) + 0.5) / len(pooled))
-            timeline.append(scores)
-        scores = np.concatenate(timeline)
-        changes = {lag: change[~np.isnan(change)] for lag in LAGS for change in [np.abs(scores[lag:] - scores[:-lag])]}
-        lags = [lag for lag, change in changes.items() if len(change)]
-        # Under a correlation ρ the median change is 0.6745 √(2 − 2ρ).
-        variogram = np.array([np.median(changes[lag]) / ndtri(0.75) for lag in lags]) ** 2 / 2 + 1e-6
-        candidates = _candidates()
-        relative = np.vstack([(1 - candidates[lags]) / variogram[:, None], np.full(candidates.shape[1], 10)])
-        weights = nnls(relative, np.r_[np.ones(len(lags)), 10], maxiter=1000)[0]
+        rng, variogram = np.random.default_rng(0), np.full(len(LAGS), np.nan)
+        first, fresh = rng.standard_normal((2, PAIRS))
+        second = (1 - TRIED[:, None]) * first + np.sqrt(TRIED * (2 - TRIED))[:, None] * fresh
+        for k, lag in enumerate(LAGS):
+            starts = np.flatnonzero(~np.isnan(quantiles[0, :-lag] + quantiles[0, lag:]))
+            if len(starts) and np.isfinite(changes[k]):
+                frames = rng.choice(starts, PAIRS)
+                simulated = np.abs(_at(quantiles, frames + lag, second) - _at(quantiles, frames, first))
+                variogram[k] = np.interp(changes[k], np.maximum.accumulate(np.median(simulated, axis=1)), TRIED)
+        # A mixture of kernels is a valid correlation, which the values above need not be.
+        candidates, known = _candidates(), np.isfinite(variogram)
+        relative = (1 - candidates[LAGS[known]]) / variogram[known, None]
+        system = np.vstack([relative, np.full(candidates.shape[1], 10)])  # The last row asks for unit variance.
+        weights = nnls(system, np.r_[np.ones(known.sum()), 10], maxiter=1000)[0]
         return cls(candidates @ weights / weights.sum())
 
     def levels(self, count: int, frames: int, rng: np.random.Generator) -> np.ndarray:
@@ -63,6 +67,19 @@ class Motion:
         wrapped = np.r_[self.correlation, np.zeros(size - 2 * REACH + 1), self.correlation[:0:-1]]
         spectrum = np.sqrt(np.maximum(np.fft.rfft(wrapped).real, 0))
         return ndtr(np.fft.irfft(spectrum * np.fft.rfft(rng.standard_normal((count, size))))[:, :frames])
+
+
+def median_changes(timeline: np.ndarray) -> np.ndarray:
+    """The median size of a change over each of LAGS, between frames that are not NaN."""
+    changes = [np.abs(timeline[lag:] - timeline[:-lag]) for lag in LAGS]
+    return np.array([np.nanmedian(change) if np.isfinite(change).any() else np.nan for change in changes])
+
+
+def _at(quantiles: np.ndarray, frames: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each frame's quantile at a normal score, by linear interpolation."""
+    place = np.interp(scores, SCORES, np.arange(len(SCORES)))
+    below = np.minimum(place.astype(int), len(SCORES) - 2)
+    return (below + 1 - place) * quantiles[below, frames] + (place - below) * quantiles[below + 1, frames]
 
 
 @cache

@@ -20,26 +20,39 @@ TREND: dict[str, dict[str, float]] = {
     "level": {
         "": 0.01, "relative_pitch": 0.3, "pitch": 0.01, "register": 0.01, "log_length": 0.003, "pace": 0.003,
         "phrase_since": 0.01, "phrase_until": 0.003, "step_from": 0.003, "step_to": 0.003, "vowel": 0.04,
-        "vowel pitch": 0.003, "opening": 0.003,
+        "vowel rough_pitch": 0.003, "opening": 0.003,
     },
     "onset": {
-        "": 0.003, "opening": 0.01, "opening_depth": 0.1, "rest_before": 0.01, "step_from": 0.01, "vowel": 0.01,
-        "vowel_before": 0.003, "opening_depth log_length": 0.01,
+        "": 0.003, "opening": 0.01, "opening_depth": 0.1, "rest_before": 0.01, "rough_step_from": 0.01, "vowel": 0.01,
+        "vowel_before": 0.003, "opening_depth rough_log_length": 0.01,
     },
     "offset": {
-        "": 0.003, "closing": 0.1, "closing_depth": 0.5, "rest_after": 0.01, "step_to": 0.01, "vowel": 0.01,
-        "vowel_after": 0.01, "closing_depth log_length": 0.03, "closing_depth pace": 0.03, "coda_depth": 0.03,
+        "": 0.003, "closing": 0.1, "closing_depth": 0.5, "rest_after": 0.01, "rough_step_to": 0.01, "vowel": 0.01,
+        "vowel_after": 0.01, "closing_depth rough_log_length": 0.03, "closing_depth rough_pace": 0.03, "coda_depth": 0.03,
     },
     "since": {"": 0.01, "rest_before": 0.01},
-    "until": {"": 0.01, "rest_after": 0.1, "rest_after log_length": 0.01},
-    "progress": {"": 0.03, "log_length": 0.01, "rest_after": 0.03, "closing_depth": 0.1},
+    "until": {"": 0.01, "rest_after": 0.1, "rest_after rough_log_length": 0.01},
+    "progress": {"": 0.03, "rough_log_length": 0.01, "rest_after": 0.03, "closing_depth": 0.1},
 }  # fmt: skip
+# These pay only with a corpus to learn from.
+CORPUS_FRAMES = 20_000
+CORPUS_TREND: dict[str, dict[str, float]] = {
+    "onset": {"opening_depth vowel": 0.01, "opening_depth rest_before": 0.01},
+    "offset": {
+        "closing_depth rough_relative_pitch": 0.1,
+        "closing_depth vowel": 0.03,
+        "closing_depth vowel_after": 0.03,
+    },
+    "progress": {"vowel": 0.01},
+}
 # Beyond the training range of these, the band widens by this much variance.
 NOVELTY = {"pitch": 0.5, "log_length": 0.5, "pace": 0.5}
 LENGTHSCALES = {
     "pitch": 6.0, "relative_pitch": 12.0, "register": 6.0, "log_length": 1.0, "pace": 0.7, "phrase_since": 1.0,
     "phrase_until": 1.0, "step_from": 1.0, "step_to": 1.0,
 }  # fmt: skip
+
+ROUGH = ("pitch", "relative_pitch", "log_length", "pace", "step_from", "step_to")
 
 
 @dataclass(frozen=True)
@@ -89,6 +102,8 @@ def default_preset(material: Material) -> Preset:
         "progress": factor(rbf(0.3), "progress"),
     }
     contexts = {name: factor(rbf(lengthscale), name, tolerance=0.005) for name, lengthscale in LENGTHSCALES.items()}
+    # Crossed terms take a coarser view of these, which keeps the basis small.
+    contexts |= {f"rough_{name}": factor(rbf(2 * LENGTHSCALES[name]), name, rank=3, tolerance=0.03) for name in ROUGH}
     contexts |= {name: factor(linear(), name) for name in ("rest_before", "rest_after")}
     for name in ("opening", "closing", "coda"):
         contexts[name] = factor(rbf(1.0), name, embedding=CONSONANT_FEATURES)
@@ -104,20 +119,26 @@ def default_preset(material: Material) -> Preset:
             NOVELTY.get(crossed, 0) if shape == "level" else 0,
         )
         for shape, terms in TREND.items()
-        for crossed, variance in terms.items()
+        for crossed, variance in (
+            terms | CORPUS_TREND.get(shape, {}) if material.frames > CORPUS_FRAMES else terms
+        ).items()
     ]
     for extra, spread in material.extras.items():
         for name in extra_contexts(extra):
             trend.append(Term(f"level × {name}", None, (factor(rbf(2 * spread), name, tolerance=0.005),), 0.03))
+    size = float(np.clip(material.frames / 4000, 1, 16))  # About minutes of singing.
     settings = {
-        "experts": 6,
-        "gate_columns": (1, 2, TREND_VALUE, TREND_SPREAD),
-        "position_kernels": tuple(rbf(seconds) for seconds in (1.0, 0.08, 0.025)),
-        "signal": 0.7,
-        "noise": 0.2,
+        "experts": 6 if material.frames > CORPUS_FRAMES else 4,
+        "concentration": 1.0,
+        "gate_columns": (TREND_VALUE, TREND_SPREAD),
+        "position_kernels": tuple(rbf(seconds) for seconds in (0.5, 0.055, 0.019)),
+        "signal": 0.5,
+        # Real contours are smoother than this. The floor lets frames change expert, and covers for a trend that is
+        # too sure of itself on little data.
+        "noise": 0.14 / size**0.5,
         "trend": tuple(trend),
         "expert_terms": (Term("level", variance=0.1),),
-        "sweeps": 60,
+        "sweeps": round(140 / size**0.55),
     }
     return Preset(tuple(columns), settings)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.files import PathLike
-from mgpvol.inference.first_stage import TREND_SPREAD, TREND_VALUE
 from mgpvol.inference.trace import to_arviz
 from mgpvol.regression import GPMixture
 from mgpvol.regression.fitted import Fitted
@@ -19,9 +19,11 @@ from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
 from mgpvol.singing.context import Frames, contexts
-from mgpvol.singing.curve import Curve, without_steps
+from mgpvol.singing.curve import Curve
+from mgpvol.singing.finishing import finished
 from mgpvol.singing.motion import Motion
 from mgpvol.singing.presets import PRESETS, Material
+from mgpvol.singing.rehearsal import Rehearsal
 from mgpvol.singing.takes import Quantity, Take
 from mgpvol.singing.volume import HOP
 
@@ -36,7 +38,7 @@ class Singer:
     preset: str
     quantity: Quantity
     columns: tuple[str, ...] = field(repr=False)
-    motion: Motion = field(repr=False)
+    rehearsal: Rehearsal = field(repr=False)
     takes: tuple[str, ...]
     take: np.ndarray = field(repr=False)
     time: np.ndarray = field(repr=False)
@@ -50,10 +52,9 @@ class Singer:
         chosen = choose_preset(preset, PRESETS)(Material(sum(lengths), quantity, _extra_spreads(takes), contexts))
         X, y, notes = _stacked(takes, chosen.columns)
         fitted = GPMixture(preset=None, **chosen.settings | settings).fit(X, y, notes).fitted
-        numbers, errors = [take.frames.number for take in takes], _standard_errors(fitted)
-        motion = Motion.fit(numbers, np.split(errors, np.cumsum(lengths)[:-1]))
+        time = HOP * np.concatenate([take.frames.number for take in takes])
         names, take = tuple(take.name for take in takes), np.repeat(np.arange(len(takes)), lengths)
-        return cls(fitted, preset, quantity, chosen.columns, motion, names, take, HOP * np.concatenate(numbers))
+        return cls(fitted, preset, quantity, chosen.columns, Rehearsal.of(takes), names, take, time)
 
     def predict(self, score: PathLike | Score, part: PartName = None) -> Curve:
         """How this singer would perform a score. `part` picks one by name or number, where a file has several."""
@@ -61,18 +62,12 @@ class Singer:
             with naming(score):
                 return self.predict(read_score(score, part))
         frames = Frames.of(score)
-        X = contexts(score, frames, self.columns)
-        with one_thread():
-            predictive = self.fitted.predict(X, frames.note)
-        scale = np.exp(self._joined(np.log(predictive.std), frames, None)) / predictive.std
-        predictive = predictive.transformed(self._joined(predictive.mean, frames, score) - scale * predictive.mean, scale)
+        return self._curve(score, frames, contexts(score, frames, self.columns))
 
-        def legato() -> np.ndarray:
-            plain = np.column_stack([np.full(len(X), LEGATO[n]) if n in LEGATO else x for n, x in zip(self.columns, X.T)])
-            with one_thread():
-                return self._joined(self.fitted.mean(plain, frames.note), frames, score)
-
-        return Curve(score, self.quantity, frames, predictive, self.motion, legato)
+    def legato_inputs(self, X: np.ndarray) -> np.ndarray:
+        """X with no consonants and unknown vowels."""
+        replaced = np.array([name in LEGATO for name in self.columns])
+        return np.where(replaced, [LEGATO.get(name, 0) for name in self.columns], X)
 
     def to_arviz(self) -> Any:
         """The trace, as InferenceData under ArviZ 0.x and a DataTree under 1.x."""
@@ -84,12 +79,21 @@ class Singer:
         """Write one file, which `mgpvol.load` opens."""
         write_object(path, self, self.fitted)
 
-    def _joined(self, values: np.ndarray, frames: Frames, score: Score | None) -> np.ndarray:
-        """Values made continuous where notes join. Given the score, cents are continuous as sung, not as written."""
-        if self.fitted.model.settings.exact:  # The paper's predictions stay as published.
-            return values
-        written = 100 * score.pitch[frames.note] if score is not None and self.quantity == "cents" else 0
-        return without_steps(values + written, frames) - written
+    @cached_property
+    def _motion(self) -> Motion:
+        return self.rehearsal.motion(self.predict)
+
+    def _curve(self, score: Score, frames: Frames, X: np.ndarray) -> Curve:
+        with one_thread():
+            predictive = self.fitted.predict(X, frames.note)
+        if self.fitted.first_stage:  # Without a trend this is the paper's model, which stays as published.
+            predictive = finished(predictive, score, frames, self.quantity)
+
+        def legato() -> Curve:
+            return self._curve(score, frames, self.legato_inputs(X)) if LEGATO.keys() & self.columns else curve
+
+        curve = Curve(score, self.quantity, frames, predictive, lambda: self._motion, legato)
+        return curve
 
 
 def _stacked(takes: Sequence[Take], columns: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -108,12 +112,3 @@ def _extra_spreads(takes: Sequence[Take]) -> dict[str, float]:
         if len(np.unique(known := values[np.isfinite(values)])) > 1:
             spreads[name] = float(known.std())
     return spreads
-
-
-def _standard_errors(fitted: Fitted) -> np.ndarray:
-    """y less the first-stage trend, over the typical size of such errors there."""
-    if fitted.first_stage is None:
-        return fitted.y
-    errors = fitted.y - fitted.X[:, TREND_VALUE]
-    size = np.sqrt(np.abs(errors))  # The first stage predicts this, standardised.
-    return errors / np.maximum(size.mean() + size.std() * fitted.X[:, TREND_SPREAD], 0.3 * size.mean() + 1e-9) ** 2

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from mgpvol.backbone.audio import audio_files, read_audio
+from mgpvol.backbone.audio import AUDIO_SUFFIXES, audio_files, read_audio
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, files_in
 from mgpvol.backbone.progress import progress_bar
@@ -45,6 +45,12 @@ class Take:
         """The take with some of its frames. The whole score still gives them their context."""
         return replace(self, frames=Frames(self.frames.number[kept], self.frames.note[kept]), values=self.values[kept])
 
+    def timeline(self, length: int) -> np.ndarray:
+        """The values on the first `length` frames from time 0, NaN where there is none."""
+        values = np.full(max(length, self.frames.number[-1] + 1), np.nan)
+        values[self.frames.number] = self.values
+        return values[:length]
+
 
 @dataclass(frozen=True, eq=False)
 class _Recording:
@@ -62,7 +68,10 @@ def read_takes(
     part: PartName = None,
     progress: bool = True,
 ) -> list[Take]:
-    """Each recording with the score of the same stem or, in a folder without scores, with its transcription."""
+    """Each recording with the score of the same stem or, in a folder without scores, with its transcription.
+
+    `folder` may also be a single recording.
+    """
     pairs = pair_files(folder)
     scores = [None if path is None else read_score(path, part) for path in pairs.values()]
     recordings = []
@@ -85,7 +94,10 @@ def read_takes(
 
 
 def pair_files(folder: PathLike) -> dict[Path, Path | None]:
-    """Each recording's score. Either all have one or none has."""
+    """Each recording's score. In a folder, either all have one or none has."""
+    if (one := Path(folder)).is_file() and one.suffix.lower() in AUDIO_SUFFIXES:
+        beside = [path for path in files_in(one.parent, SCORE_SUFFIXES) if path.stem == one.stem]
+        return {one: _by_stem(beside).get(one.stem)}
     scores = _by_stem(files_in(folder, SCORE_SUFFIXES))
     recordings = _by_stem(audio_files(folder))
     for stem in sorted(scores.keys() - recordings.keys()):

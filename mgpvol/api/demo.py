@@ -1,0 +1,42 @@
+"""The whole workflow on a synthetic singer."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import spice
+from mgpvol import plots
+from mgpvol.api.models import fit
+from mgpvol.api.recordings import apply
+from mgpvol.backbone.files import check_writable
+from mgpvol.singing.synthetic import SyntheticSinger, random_tune
+from mgpvol.singing.takes import read_takes
+
+TUNES = 4
+
+
+def run_demo(folder: Path, say: Callable[[str], None]) -> None:
+    """Write a model, a figure, and a before-and-after pair of recordings into `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    check_writable(folder / "prediction.png")
+    rng, voice = np.random.default_rng(0), SyntheticSinger()
+    say("This singer is synthetic: louder on high notes, swelling through long ones, and fading before rests.")
+    with tempfile.TemporaryDirectory() as scratch:
+        for k in range(TUNES):
+            voice.record(random_tune(rng), Path(scratch, f"tune{k + 1}.wav"), rng)
+        say(f"Fitting from {TUNES} recordings. The first run also compiles the sampler.")
+        singer = fit(scratch, sweeps=60)
+        voice.record(tune := random_tune(rng), unseen := Path(scratch, "unseen.wav"), rng)
+        (sung,) = read_takes(unseen, spice.estimate, progress=False)
+    curve = singer.predict(sung.score)
+    guesses = curve.mean[sung.frames.number], singer.fitted.centre
+    model, constant = (np.sqrt(np.mean((sung.values - guess) ** 2)) for guess in guesses)
+    say(f"RMSE on an unseen tune: {model:.2f} dB for the model, {constant:.2f} dB for a constant.")
+    singer.save(folder / "singer.mgpvol")
+    plots.save(plots.plot_curve(curve, sung=sung), folder / "prediction.png")
+    say(f"The prediction is drawn in {folder / 'prediction.png'}.")
+    SyntheticSinger(0, 0, 0, 0).record(tune, folder / "before.wav", rng)
+    apply(singer, tune, folder / "before.wav", folder / "after.wav")
+    say(f"Listen to {folder / 'before.wav'}, sung flat, and {folder / 'after.wav'}, with this singer's dynamics.")

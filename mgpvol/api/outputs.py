@@ -1,0 +1,43 @@
+"""A prediction, written in the format that a file's extension asks for."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.files import PathLike
+from mgpvol.backbone.tables import write_table
+from mgpvol.score.export import EXPORT_SUFFIXES, write_dynamics
+from mgpvol.score.song import PartName
+from mgpvol.singing.curve import Curve
+
+
+def write_curve(
+    curve: Curve,
+    out: PathLike | None,
+    score: PathLike,
+    strength: float = 1.0,
+    sample: int | None = None,
+    part: PartName = None,
+) -> None:
+    """Write a table, or the `score` file with the phrasing in it as MIDI or USTX.
+
+    `strength` scales the departure from a flat performance. `sample` seeds a performance, written in place of the mean.
+    """
+    if not 0 <= strength < math.inf:
+        raise InputError(f"a strength of {strength:g} is out of range; use 0 for no effect and 1 for the full one")
+    flat = 1.0 if curve.quantity == "linear" else 0.0
+    if out is None or Path(out).suffix.lower() not in EXPORT_SUFFIXES:
+        if sample is None:
+            low, high = curve.quantile([0.05, 0.95])
+            columns = {"mean": curve.mean, "q05": low, "q95": high, "phrasing": curve.phrasing}
+        else:
+            columns = {"sample": curve.sample(1, sample)[0]}
+        write_table(out, {"time": curve.times} | {k: flat + strength * (v - flat) for k, v in columns.items()}, 4)
+    elif curve.quantity == "cents":
+        raise InputError(f"{out}: this model predicts pitch, and only dynamics go into a score; write a .csv file")
+    else:
+        values = curve.phrasing if sample is None else curve.legato.sample(1, sample)[0]
+        gain = 20 * np.log10(np.maximum(values, 0.01)) if curve.quantity == "linear" else values
+        write_dynamics(out, score, curve.times, strength * gain, part)
