@@ -12,7 +12,7 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write
 from mgpvol.singing.comparison import STEPS, TIME_SCALES, Comparison
 from mgpvol.singing.curve import Curve
-from mgpvol.singing.evaluation import LEVELS, Evaluation
+from mgpvol.singing.evaluation import LEVELS, UNITS, Evaluation
 from mgpvol.singing.singer import Singer
 from mgpvol.singing.takes import Take
 from mgpvol.singing.volume import HOP
@@ -22,7 +22,6 @@ VALUE_LABELS = {
     "linear": "Volume (× the song's median)",
     "cents": "Pitch (cents from the written note)",
 }
-SHORT_UNITS = {"db": "dB", "linear": "× median", "cents": "cents"}
 INPUT_LABELS = {
     "position": "Time since the onset (s)",
     "pitch": "Pitch (MIDI number)",
@@ -60,21 +59,29 @@ def plot_assignments(singer: Singer, sung: Take, ax: Axes | None = None) -> Axes
 
 
 def plot_gate(singer: Singer, ax: Axes | None = None, inputs: tuple[int, int] = (0, 1)) -> Axes:
-    """Two of the gate's inputs, with each occupied expert's frames and its 2 sd ellipse in the last draw."""
-    ax, draw, settings = ax or new_axes()[0], singer.fitted.draws[-1], singer.fitted.model.settings
-    points, colours = settings.gate_inputs(singer.fitted.X)[:, inputs], _expert_colours(singer)
+    """Two of the gate's inputs, with each occupied expert's frames and its 2 sd ellipse in the last draw.
+
+    A gate with a single input is drawn against the data, with bars in place of ellipses.
+    """
+    fitted, colours = singer.fitted, _expert_colours(singer)
+    ax, draw, settings = ax or new_axes()[0], fitted.draws[-1], fitted.model.settings
+    names = [*singer.columns, "trend_value", "trend_spread"]
+    labels = [INPUT_LABELS.get(names[k], names[k]) for k in settings.gate_columns or range(len(singer.columns))]
+    points = np.c_[settings.gate_inputs(fitted.X), fitted.centre + fitted.scale * fitted.y][:, inputs]
     ax.scatter(points[:, 0], points[:, 1], 3, colours[draw.assignment], lw=0, alpha=0.6, rasterized=True)
     for expert in np.unique(draw.assignment):
-        variances, directions = np.linalg.eigh(np.linalg.inv(draw.gate_precision[expert])[np.ix_(inputs, inputs)])
-        angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
-        centre = tuple(draw.gate_mean[expert, inputs])
-        ax.add_artist(Ellipse(centre, *4 * np.sqrt(variances), angle=angle, fill=False, color=colours[expert]))
+        mean, spread = draw.gate_mean[expert], np.linalg.inv(draw.gate_precision[expert])
+        if len(mean) == 1:
+            height = points[draw.assignment == expert, 1].mean()
+            ax.errorbar(mean, height, xerr=2 * np.sqrt(spread[0]), color=colours[expert], marker="o", mec="black")
+        else:
+            variances, directions = np.linalg.eigh(spread[np.ix_(inputs, inputs)])
+            angle, centre = np.degrees(np.arctan2(directions[1, 0], directions[0, 0])), tuple(mean[list(inputs)])
+            ax.add_artist(Ellipse(centre, *4 * np.sqrt(variances), angle=angle, fill=False, color=colours[expert]))
     ax.scatter([], [], 12, "grey", label="Frames, by expert")
     ax.plot([], [], color="grey", label="Gate, 2 sd")
-    names = np.array([*singer.columns, "trend_value", "trend_spread"])[
-        list(settings.gate_columns or range(len(singer.columns)))
-    ]
-    ax.set(**{f"{axis}label": INPUT_LABELS.get(names[k], names[k]) for axis, k in zip("xy", inputs, strict=True)})
+    labels.append(VALUE_LABELS[singer.quantity])
+    ax.set(xlabel=labels[inputs[0]], ylabel=labels[inputs[1]])
     _legend_above(ax)
     return ax
 
@@ -98,9 +105,7 @@ def plot_evaluation(evaluation: Evaluation, axes: Sequence[Axes] | None = None) 
     for k, (name, scores) in enumerate(evaluation.methods.items()):
         errors.bar(np.arange(2) + width * (k + 0.5) - 0.4, [scores.rmse, scores.crps], width, label=name)
         calibration.plot(LEVELS, scores.below, label=name)
-    errors.set(
-        xticks=[0, 1], xticklabels=["RMSE", "CRPS"], ylabel=f"Held-out error ({SHORT_UNITS[evaluation.quantity]})"
-    )
+    errors.set(xticks=[0, 1], xticklabels=["RMSE", "CRPS"], ylabel=f"Held-out error ({UNITS[evaluation.quantity]})")
     calibration.plot([0, 1], [0, 1], ":", color="grey", label="calibrated")
     calibration.set(xlabel="Level of the predicted quantile", ylabel="Share of frames below it")
     errors.legend()
@@ -111,7 +116,7 @@ def plot_evaluation(evaluation: Evaluation, axes: Sequence[Axes] | None = None) 
 def plot_comparison(comparison: Comparison, axes: Sequence[Axes] | None = None) -> Sequence[Axes]:
     """On four axes: attack, release, the effect of pitch, and the kernel weights, each with its 90% interval."""
     attack, release, by_pitch, scales = axes = axes or new_axes(4, (13, 3.4))
-    width, unit = 0.8 / len(comparison.profiles), SHORT_UNITS[comparison.quantity]
+    width, unit = 0.8 / len(comparison.profiles), UNITS[comparison.quantity]
     for k, (name, profile) in enumerate(comparison.profiles.items()):
         times = HOP * np.arange(profile.attack.shape[1])
         curves = (attack, times, profile.attack), (release, times - times[-1], profile.release)

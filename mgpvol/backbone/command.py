@@ -1,5 +1,6 @@
 """How both command-line programs look, report and fail."""
 
+import gc
 import logging
 import sys
 
@@ -27,8 +28,11 @@ def run_app(app: typer.Typer, package: str) -> None:
     log = logging.getLogger(package)
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
+    gc.set_threshold(100_000)  # Importing torch makes so many objects that collecting often doubles the time.
     try:
         app(prog_name=package)
     except (InputError, OSError) as error:
         report_error(error)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Nor need they be searched again on the way out.

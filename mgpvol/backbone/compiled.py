@@ -12,14 +12,19 @@ import threadpoolctl
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compile with numba, free of the GIL. The result is cached beside the source or else in the user's cache."""
     # Reordered sums vectorise. The other fast-math flags would break the handling of infinities.
-    options: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+    options |= {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Nowhere is writable.
         return cast(Function, numba.njit(**options)(function))
+
+
+def compiled_leaf(function: Function) -> Function:
+    """For a function that makes no arrays. It does without reference counts, which would cost more than its work."""
+    return compiled(function, _nrt=False)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgpvol.backbone.compiled import compiled
+from mgpvol.backbone.compiled import compiled, compiled_leaf
 from mgpvol.inference.lapack import invert
 from mgpvol.inference.tables import Tables, factorise, members_of, position_range
 
@@ -64,7 +64,7 @@ def build_blocks(
     return blocks
 
 
-@compiled
+@compiled_leaf
 def multiply(blocks: Blocks, r: int, vector: np.ndarray, result: np.ndarray) -> None:
     """result = C⁻¹ vector"""
     packed, at = blocks.packed, np.uint64(blocks.start[r])
@@ -77,7 +77,7 @@ def multiply(blocks: Blocks, r: int, vector: np.ndarray, result: np.ndarray) -> 
         at += i + np.uint64(1)
 
 
-@compiled
+@compiled_leaf
 def _add_outer(blocks: Blocks, r: int, scale: float, vector: np.ndarray) -> None:
     packed, at = blocks.packed, np.uint64(blocks.start[r])
     for i in range(np.uint64(blocks.size[r])):
@@ -87,14 +87,14 @@ def _add_outer(blocks: Blocks, r: int, scale: float, vector: np.ndarray) -> None
         at += i + np.uint64(1)
 
 
-@compiled
+@compiled_leaf
 def leave_one_out(blocks: Blocks, r: int, slot: int) -> tuple[float, float]:
     """The error and the variance of predicting one member from the others."""
     variance = 1 / blocks.packed[blocks.start[r] + triangle(slot) + slot]
     return blocks.solved[r, slot] * variance, variance
 
 
-@compiled
+@compiled_leaf
 def add_member(blocks: Blocks, r: int, frame: int, projected: np.ndarray, error: float, variance: float) -> None:
     """Add a frame, given C⁻¹k and the error and variance of its prediction."""
     n = blocks.size[r]
@@ -108,7 +108,7 @@ def add_member(blocks: Blocks, r: int, frame: int, projected: np.ndarray, error:
     blocks.log_determinant[r] += np.log(variance)
 
 
-@compiled
+@compiled_leaf
 def remove_member(blocks: Blocks, r: int, slot: int, column: np.ndarray) -> None:
     """Remove a member, and move the last one into its slot. `column` is scratch space."""
     packed, start, last = blocks.packed, blocks.start[r], blocks.size[r] - 1
@@ -127,7 +127,7 @@ def remove_member(blocks: Blocks, r: int, slot: int, column: np.ndarray) -> None
     blocks.log_determinant[r] -= np.log(variance)
 
 
-@compiled
+@compiled_leaf
 def add_traces(tables: Tables, blocks: Blocks, r: int, bins: np.ndarray, trace: np.ndarray, fit: np.ndarray) -> None:
     """Add tr(C⁻¹K_m) to `trace` and vᵀK_m v to `fit`, for every kernel m and then the noise, in one pass.
 

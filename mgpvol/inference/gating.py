@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgpvol.backbone.compiled import compiled
+from mgpvol.backbone.compiled import compiled, compiled_leaf
 
 
 class GatePrior(NamedTuple):
@@ -49,7 +49,7 @@ def copy_gates(gates: Gates) -> Gates:
     return Gates(gates.size.copy(), gates.inverse.copy(), gates.log_determinant.copy())
 
 
-@compiled
+@compiled_leaf
 def occupied(gates: Gates) -> int:
     total = 0
     for count in gates.size:
@@ -57,7 +57,7 @@ def occupied(gates: Gates) -> int:
     return total
 
 
-@compiled
+@compiled_leaf
 def gate_log_joint(prior: GatePrior, gates: Gates) -> float:
     """log p(x, z), less the stickiness."""
     total = prior.by_occupied[occupied(gates)]
@@ -66,7 +66,7 @@ def gate_log_joint(prior: GatePrior, gates: Gates) -> float:
     return total
 
 
-@compiled
+@compiled_leaf
 def sticky_bonus(prior: GatePrior, assignment: np.ndarray, start: int, stop: int) -> float:
     """The stickiness of all links that touch the frames from start to stop."""
     agreeing = 0
@@ -75,7 +75,7 @@ def sticky_bonus(prior: GatePrior, assignment: np.ndarray, start: int, stop: int
     return prior.stickiness * agreeing
 
 
-@compiled
+@compiled_leaf
 def gate_scores(prior: GatePrior, gates: Gates, frame: int, own: int, scores: np.ndarray) -> None:
     """log p(z = r, x | the other frames) for each r: equation 19, a Student-t. `own` now holds the frame, or is −1."""
     inputs, inverse = prior.inputs, gates.inverse
@@ -97,7 +97,7 @@ def gate_scores(prior: GatePrior, gates: Gates, frame: int, own: int, scores: np
             scores[r] += prior.by_occupied[taken + 1] - prior.by_occupied[taken]
 
 
-@compiled
+@compiled_leaf
 def shift_gate(prior: GatePrior, gates: Gates, frame: int, r: int, sign: int, scratch: np.ndarray) -> None:
     """Add the frame to an expert (sign 1) or take it away (sign −1), by the Sherman-Morrison formula."""
     width, ratio = prior.inputs.shape[1], 1.0

@@ -12,15 +12,17 @@ from torch import Tensor
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.inference import coefficients, variances
-from mgpvol.inference.moves import Target, split_or_merge, swap_runs
+from mgpvol.inference.gating import Gates
+from mgpvol.inference.moves import split_or_merge, swap_runs
 from mgpvol.inference.problem import Problem
 from mgpvol.inference.settings import EngineSettings
 from mgpvol.inference.sites import checked_problem, from_sites, to_sites
-from mgpvol.inference.sweep import Evidence, sweep
+from mgpvol.inference.sweep import Evidence, Target, sweep
 from mgpvol.mixture.kernels import distinct_rows
 from mgpvol.mixture.model import MixtureModel
 
-FRAMES_PER_SWAP = 24
+FRAMES_PER_SWAP = 64
+SPLIT_FRAMES = 500  # A sweep deals about this many frames in splits and merges, which seldom succeed on more.
 KMEANS_FRAMES = 5000
 
 
@@ -37,7 +39,7 @@ class Start:
 class GibbsEM(MCMCKernel):
     """Samples a MixtureModel: `MCMC(GibbsEM(model), num_samples=50, warmup_steps=50).run(X, y, groups)`.
 
-    Of `settings` it reads `update`, `after_warmup` and `large_moves`. Each chain takes its seed from torch.
+    Of `settings` it reads `update`, `after_warmup`, `large_moves` and `thinning`. Each chain takes its seed from torch.
     `statistics` gains a row of sampler statistics with each sweep. A `start` takes the place of the data and the seed.
     """
 
@@ -78,32 +80,27 @@ class GibbsEM(MCMCKernel):
         self._given_params = params
 
     def sample(self, params: dict[str, Tensor]) -> dict[str, Tensor]:
-        """One sweep: the kernel weights, the coefficients, the assignments, and the gate's parameters."""
-        problem, rng = self._problem, self.rng
         if params is not self._latest:
             self._state = from_sites(self.model, params)
-            self.evidence = problem.weigh(self._state)
-        state, row = self._state, {"weight_acceptance": self._update_variances()}
-        self._draw_coefficients()
-
-        gates, residuals = problem.gates(state.assignment), problem.residuals(state.coefficients)
-        if self.settings.large_moves and problem.settings.slots > 1:
-            target = Target(problem.tables, problem.spans, problem.prior, state.variances, residuals)
-            runs = self._runs_to_swap()
-            swapped = swap_runs(target, gates, state.assignment, runs, -rng.standard_exponential(len(runs)))
-            shuffled, uniform = rng.permutation(len(problem.y)), rng.random(len(problem.y))
-            split = split_or_merge(target, gates, state.assignment, shuffled, uniform, -rng.standard_exponential())
-            row |= {"swap_acceptance": swapped / len(runs), "split_merge_acceptance": float(split)}
-        gumbel = -np.log(rng.standard_exponential(residuals.shape))
-        self.evidence = sweep(
-            problem.tables, problem.spans, problem.prior, gates, state.variances, residuals, state.assignment, gumbel
-        )
-
-        moved, evaluations = self.evidence.tally / len(problem.y)
-        row |= {"lp": problem.log_joint(state, self.evidence), "moved": moved, "evaluations": evaluations}
-        self.statistics.append(row)
+            self.evidence = self._problem.weigh(self._state)
+        for _ in range(self.settings.thinning):
+            row = self._sweep()
+        self.statistics.append(row | {"lp": self._problem.log_joint(self._state, self.evidence)})
         self._latest = self._sites()
         return self._latest
+
+    def _sweep(self) -> dict[str, float]:
+        """Update the kernel weights, the coefficients and the assignments. Return the sampler's statistics."""
+        problem, state = self._problem, self._state
+        row = {"weight_acceptance": self._update_variances()}
+        self._draw_coefficients()
+        target, gates = problem.target(state), problem.gates(state.assignment)
+        if self.settings.large_moves and problem.settings.slots > 1:
+            row |= self._large_moves(target, gates)
+        gumbel = -np.log(self.rng.standard_exponential(target.residuals.shape))
+        self.evidence = sweep(target, gates, state.assignment, gumbel)
+        moved, evaluations = self.evidence.tally / len(problem.y)
+        return row | {"moved": moved, "evaluations": evaluations}
 
     def logging(self) -> dict[str, str]:
         return {"log joint": f"{self.statistics[-1]['lp']:.1f}"} if self.statistics else {}
@@ -123,10 +120,21 @@ class GibbsEM(MCMCKernel):
         if len(self._state.coefficients):
             self._state.coefficients = coefficients.conditional(self._problem, self._state).draw(self.rng)
 
+    def _large_moves(self, target: Target, gates: Gates) -> dict[str, float]:
+        rng, assignment, runs = self.rng, self._state.assignment, self._runs_to_swap()
+        swapped = swap_runs(target, gates, assignment, runs, -rng.standard_exponential(len(runs)))
+        offers = rng.poisson(min(SPLIT_FRAMES / len(assignment), 0.5))
+        deals = (
+            (rng.permutation(len(assignment)), rng.random(len(assignment)), -rng.exponential()) for _ in range(offers)
+        )
+        split = sum(split_or_merge(target, gates, assignment, *deal) for deal in deals)
+        return {"swap_acceptance": swapped / len(runs), "splits_and_merges": split}
+
     def _runs_to_swap(self) -> np.ndarray:
         """Rows for `swap_runs`, chosen without looking at the state: a whole group or, more often, part of one."""
         problem, rng, T = self._problem, self.rng, len(self._problem.y)
-        count = 1 if problem.settings.exact else -(-T // FRAMES_PER_SWAP)  # An exact expert is costly to weigh.
+        # An offer costs as much as factorising the spans that it touches.
+        count = int(np.clip((170 / T) ** 3, 1, 4)) if problem.settings.exact else -(-T // FRAMES_PER_SWAP)
         anchor, bounds = rng.integers(T, size=count), np.r_[np.flatnonzero(~problem.prior.links), T]
         group = np.searchsorted(bounds, anchor, side="right")
         before, after = rng.geometric(rng.choice([0.3, 0.03], count), (2, count))

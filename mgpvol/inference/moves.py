@@ -1,24 +1,12 @@
 """Metropolis-Hastings moves of many frames at once, which smooth experts resist one frame at a time."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from mgpvol.backbone.compiled import compiled
-from mgpvol.inference.gating import GatePrior, Gates, copy_gates, gate_log_joint, gate_scores, shift_gate, sticky_bonus
+from mgpvol.inference.gating import Gates, copy_gates, gate_log_joint, gate_scores, shift_gate, sticky_bonus
 from mgpvol.inference.lapack import solve
-from mgpvol.inference.sweep import Spans, log_normal
-from mgpvol.inference.tables import Tables, factorise, members_of, new_mixed, own_variance
-
-
-class Target(NamedTuple):
-    """p(z | everything else), as `sweep` takes it."""
-
-    tables: Tables
-    spans: Spans
-    prior: GatePrior
-    variances: np.ndarray
-    residuals: np.ndarray
+from mgpvol.inference.sweep import Target, log_normal
+from mgpvol.inference.tables import factorise, members_of, new_mixed, own_variance
 
 
 @compiled

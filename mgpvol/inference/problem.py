@@ -8,7 +8,7 @@ from scipy.special import multigammaln
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.inference.gating import GatePrior, Gates, gate_log_joint, gates_of, moments, sticky_bonus
-from mgpvol.inference.sweep import LOG_2PI, Evidence, Spans, sweep
+from mgpvol.inference.sweep import LOG_2PI, Evidence, Spans, Target, sweep
 from mgpvol.inference.tables import Tables
 from mgpvol.mixture.gate import NormalWishart
 from mgpvol.mixture.kernels import KernelTable, distinct_rows
@@ -71,9 +71,10 @@ class Problem:
 
     def weigh(self, state: State) -> Evidence:
         """The evidence of a state as it stands."""
-        gates, residuals = self.gates(state.assignment), self.residuals(state.coefficients)
-        no_noise = np.empty((0, self.settings.slots))
-        return sweep(self.tables, self.spans, self.prior, gates, state.variances, residuals, state.assignment, no_noise)
+        return sweep(self.target(state), self.gates(state.assignment), state.assignment, np.empty((0, 0)))
+
+    def target(self, state: State) -> Target:
+        return Target(self.tables, self.spans, self.prior, state.variances, self.residuals(state.coefficients))
 
     def log_variance_prior(self, variances: np.ndarray) -> np.ndarray:
         """The log-normal prior's log density, for each expert."""

@@ -22,6 +22,8 @@ class EngineSettings:
     """What happens to the kernel weights once the warm-up is over."""
     large_moves: bool = True
     """Whether to offer swaps of whole runs, splits and merges."""
+    thinning: int = 1
+    """How many times each sweep repeats all of its updates."""
     draws: int = 8
     """How many of the kept draws, evenly spaced, a prediction averages."""
     steps: int = 400
@@ -31,7 +33,7 @@ class EngineSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, least in {"sweeps": 1, "chains": 1, "draws": 1, "steps": 1, "seed": 0}.items():
+        for name, least in {"sweeps": 1, "chains": 1, "thinning": 1, "draws": 1, "steps": 1, "seed": 0}.items():
             if not isinstance(value := getattr(self, name), int | np.integer) or value < least:
                 raise InputError(f"{name}={value!r}: give a whole number, {least} or more")
         for name, hint in get_type_hints(type(self)).items():

@@ -23,7 +23,7 @@ from mgpvol.mixture.guide import MixtureGuide, RoughPosterior
 BATCH_FRAMES = 1000
 LEARNING_RATE = 0.05
 START_ROUNDS = 5
-MOST_DRAWS, DRAWN_FRAMES = 200, 200_000  # Each draw assigns every frame, so large data get fewer.
+MOST_DRAWS, DRAWN_FRAMES = 100, 100_000  # Each draw assigns every frame, so large data get fewer.
 
 
 def run_svi(problem: Problem, settings: EngineSettings, show: bool) -> Samples:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgpvol.backbone.compiled import compiled
+from mgpvol.backbone.compiled import compiled, compiled_leaf
 from mgpvol.inference.blocks import (
     Blocks,
     add_member,
@@ -27,6 +27,16 @@ class Spans(NamedTuple):
     order: np.ndarray
 
 
+class Target(NamedTuple):
+    """All that p(z | everything else) depends on."""
+
+    tables: Tables
+    spans: Spans
+    prior: GatePrior
+    variances: np.ndarray
+    residuals: np.ndarray  # y less each expert's mean, as (frames, experts).
+
+
 class Evidence(NamedTuple):
     """What the experts say about one state. Per-kernel arrays are (experts, kernels + 1), the noise last."""
 
@@ -44,34 +54,20 @@ def log_normal(error: float, variance: float) -> float:
 
 
 @compiled
-def sweep(
-    tables: Tables,
-    spans: Spans,
-    prior: GatePrior,
-    gates: Gates,
-    variances: np.ndarray,
-    residuals: np.ndarray,
-    assignment: np.ndarray,
-    gumbel: np.ndarray,
-) -> Evidence:
-    """Redraw in place the expert of each frame that has a row of Gumbel noise, and weigh the resulting state.
-
-    `residuals` is y less each expert's mean, as (frames, experts).
-    """
+def sweep(target: Target, gates: Gates, assignment: np.ndarray, gumbel: np.ndarray) -> Evidence:
+    """Redraw in place the expert of each frame that has a row of Gumbel noise, and weigh the resulting state."""
+    tables, spans, prior, variances, residuals = target
     T, R = residuals.shape
     per_kernel = np.zeros((2, R, variances.shape[1]))
     evidence = Evidence(np.zeros(R), per_kernel[0], per_kernel[1], np.empty(T), np.empty(T), np.zeros(2, np.int64))
     mixed, bins = new_mixed(tables), np.zeros((tables.context.shape[1], 2, len(tables.position)))
-    scratch = np.empty((4, T + R + prior.inputs.shape[1]))
+    scratch = np.empty((5, T + R + prior.inputs.shape[1]))
     for s in range(len(spans.bounds) - 1):
         frame, stop = spans.bounds[s], spans.bounds[s + 1]
         order = spans.order[frame:stop]
         while True:
             blocks = build_blocks(tables, variances, residuals, assignment, order, mixed)
-            frame = _redraw(
-                tables, blocks, prior, gates, variances, residuals, assignment, gumbel, frame, stop, mixed, scratch,
-                evidence.tally,
-            )  # fmt: skip
+            frame = _redraw(target, blocks, gates, assignment, gumbel, frame, stop, mixed, scratch, evidence.tally)
             if frame == stop:
                 break
         for r in range(R):
@@ -85,14 +81,11 @@ def sweep(
     return evidence
 
 
-@compiled
+@compiled_leaf
 def _redraw(
-    tables: Tables,
+    target: Target,
     blocks: Blocks,
-    prior: GatePrior,
     gates: Gates,
-    variances: np.ndarray,
-    residuals: np.ndarray,
     assignment: np.ndarray,
     gumbel: np.ndarray,
     start: int,
@@ -106,9 +99,12 @@ def _redraw(
     The expert with the highest log probability plus Gumbel noise is an exact draw. An expert's predictive variance
     lies between η² and k(x, x) + η², which bounds its score, so few experts need their O(n²) evaluation.
     """
+    tables, _, prior, variances, residuals = target
     R = len(variances)
     scores, row, projected, chosen = scratch[0, :R], scratch[1], scratch[2], scratch[3]
-    ceiling = -0.5 * (LOG_2PI + np.log(variances[:, -1]))
+    ceiling = scratch[4, :R]
+    for r in range(R):
+        ceiling[r] = log_normal(0.0, variances[r, -1])
     for t in range(start, min(stop, len(gumbel))):
         own, slot = assignment[t], 0
         while blocks.members[own, slot] != t:

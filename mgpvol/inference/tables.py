@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgpvol.backbone.compiled import compiled
+from mgpvol.backbone.compiled import compiled, compiled_leaf
 from mgpvol.inference.lapack import cholesky
 
 
@@ -17,7 +17,7 @@ class Tables(NamedTuple):
     context_of: np.ndarray
 
 
-@compiled
+@compiled_leaf
 def position_range(tables: Tables, frames: np.ndarray) -> tuple[int, int]:
     low, high = len(tables.position), 0
     for frame in frames:
@@ -25,7 +25,7 @@ def position_range(tables: Tables, frames: np.ndarray) -> tuple[int, int]:
     return low, high
 
 
-@compiled
+@compiled_leaf
 def mix_positions(tables: Tables, variances: np.ndarray, frame: int, low: int, high: int, mixed: np.ndarray) -> None:
     """mixed[q, j] = Σ_p a_qp position_p(the frame's position, position j), for j from low to high."""
     position, own, P = tables.position, tables.position_of[frame], tables.position.shape[1]
@@ -38,7 +38,7 @@ def mix_positions(tables: Tables, variances: np.ndarray, frame: int, low: int, h
                 mixed[q, j] += weight * position[own, p, j]
 
 
-@compiled
+@compiled_leaf
 def covariance_row(tables: Tables, mixed: np.ndarray, frame: int, others: np.ndarray, row: np.ndarray) -> None:
     """k(frame, others), from the `mix_positions` of a frame at the same position."""
     context, own = tables.context, tables.context_of[frame]
@@ -49,7 +49,7 @@ def covariance_row(tables: Tables, mixed: np.ndarray, frame: int, others: np.nda
         row[j] = total
 
 
-@compiled
+@compiled_leaf
 def own_variance(tables: Tables, variances: np.ndarray, frame: int) -> float:
     """k(x, x) + η²"""
     i, c, P, total = tables.position_of[frame], tables.context_of[frame], tables.position.shape[1], variances[-1]

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 import torch
-from gpytorch.kernels import Kernel, LinearKernel, ProductKernel, RBFKernel
+from gpytorch.kernels import Kernel, PolynomialKernel, ProductKernel, RBFKernel
 
 NEGLIGIBLE = 1e-20  # Smaller entries become zero, as denormal numbers slow a processor down.
 
@@ -21,8 +21,8 @@ def rbf(*lengthscales: float, columns: Sequence[int] | None = None) -> Kernel:
 
 def linear(columns: Sequence[int] | None = None) -> Kernel:
     """x · x'"""
-    kernel = LinearKernel(active_dims=columns).double()
-    kernel.variance = torch.ones(1, dtype=torch.float64)
+    kernel = PolynomialKernel(1, active_dims=columns).double()  # LinearKernel's lazy result is slower to evaluate.
+    kernel.offset = torch.zeros(1, dtype=torch.float64)
     return kernel
 
 

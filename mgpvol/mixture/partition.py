@@ -9,7 +9,7 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.basis import split_long
 from mgpvol.mixture.settings import ModelSettings
 
-LONGEST_SPAN = 64  # The take term starts afresh after this many frames, which keeps its cost linear.
+LONGEST_SPAN = 48  # The take term starts afresh after this many frames, which keeps its cost linear.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, ndtr, ndtri
 
-from mgpvol.backbone.compiled import compiled
+from mgpvol.backbone.compiled import compiled, compiled_leaf
 from mgpvol.backbone.errors import InputError
 
 REACH, NODES_PER_UNIT = 9, 128
@@ -63,7 +63,9 @@ class Predictive:
 
     def log_prob(self, values: ArrayLike) -> np.ndarray:
         """The log density of one value at each frame."""
-        return logsumexp(-0.5 * self._scores(values) ** 2, axis=1, b=self.weights / (np.sqrt(2 * np.pi) * self.scales))
+        with np.errstate(divide="ignore"):  # Some weights are zero.
+            heights = np.log(self.weights / (np.sqrt(2 * np.pi) * self.scales))
+        return logsumexp(heights - 0.5 * self._scores(values) ** 2, axis=1)
 
     def transformed(self, shift: ArrayLike, scale: ArrayLike) -> "Predictive":
         """The distribution of shift + scale · y."""
@@ -116,7 +118,7 @@ def _solve(
     return quantiles
 
 
-@compiled
+@compiled_leaf
 def _mixture_at(x: float, components: np.ndarray, normal: np.ndarray) -> tuple[float, float, float]:
     """The CDF and two derivatives. Taylor steps from a table are exact to 1e-11, and far faster than erf."""
     cdf = density = slope = 0.0

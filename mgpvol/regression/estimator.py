@@ -21,7 +21,7 @@ from mgpvol.mixture.model import MixtureModel, as_array
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.settings import ModelSettings
 from mgpvol.regression.fitted import Fitted
-from mgpvol.regression.presets import PRESETS, choose_preset, split_settings, take_term
+from mgpvol.regression.presets import preset_values, split_settings
 from mgpvol.regression.storage import write_object
 from mgpvol.regression.tracing import record_of
 
@@ -61,7 +61,7 @@ class GPMixture:
             raise InputError(f"y has shape {y.shape} and {np.isnan(y).sum()} NaN; give one number for each row of X")
         if len(X) < 2:
             raise InputError("X has one row; give at least two")
-        settings, engine = split_settings(self._preset_values(X, groups) | self.overrides)
+        settings, engine = split_settings(preset_values(self.preset, X, groups is not None, self.overrides))
         if settings.experts != "auto" and settings.slots > len(X):
             raise InputError(f"{settings.slots} experts are more than the {len(X)} frames; use {len(X)} or fewer")
         check_cost(len(X), settings.slots, settings.exact, engine)
@@ -101,15 +101,6 @@ class GPMixture:
         mixture = cls(preset=None)
         mixture._fitted = fitted
         return mixture
-
-    def _preset_values(self, X: np.ndarray, groups: np.ndarray | None) -> dict[str, Any]:
-        position = self.overrides.get("position", 0)
-        if position not in range(X.shape[1]):
-            raise InputError(f"position={position!r}: give a column of X, from 0 to {X.shape[1] - 1}")
-        if self.preset is None:
-            return {}
-        values = choose_preset(self.preset, PRESETS)(X, position)
-        return values if groups is None else take_term(X, position) | values
 
 
 def _set_up(

@@ -1,6 +1,6 @@
 """Values of the settings that suit any X: scales come from the columns' standard deviations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from mgpvol.mixture.settings import ModelSettings
 
 Preset = TypeVar("Preset")
 
+MOST_EXACT_ROWS = 400
 PAPER: dict[str, Any] = {
     "experts": 50,
     "exact": True,
@@ -27,49 +28,59 @@ PAPER: dict[str, Any] = {
 }
 
 
-def paper_preset(X: np.ndarray, position: int) -> dict[str, Any]:
-    scales = _scales(X)
-    others = np.delete(scales, position)
-    return PAPER | {
-        "experts": min(PAPER["experts"], len(X)),
-        "position_kernels": tuple(rbf(share * scales[position]) for share in np.geomspace(0.02, 2, 10)),
-        "context_kernels": tuple(rbf(*share * others) for share in (0.5, 1, 1.5)) if len(others) else (rbf(1.0),),
-    }
+def paper_preset(X: np.ndarray, position: int, exact: bool, grouped: bool) -> dict[str, Any]:
+    kernels = _product_kernels(X, position, np.geomspace(0.02, 2, 10), (0.5, 1, 1.5))
+    return PAPER | kernels | {"experts": min(PAPER["experts"], len(X))}
 
 
-def default_preset(X: np.ndarray, position: int) -> dict[str, Any]:
+def default_preset(X: np.ndarray, position: int, exact: bool, grouped: bool) -> dict[str, Any]:
     scales, columns = _scales(X), tuple(range(X.shape[1]))
+    shared = {
+        "experts": min(8 if exact else 4, len(X)),
+        "gate_scale": 0.1,
+        "learn_noise": True,
+        "weight_spread": 2.5,
+        "sweeps": int(np.clip(2e5 / len(X), 100, 600)),
+        "thinning": int(np.clip(800 / len(X), 1, 5)),
+        "draws": int(np.clip(1e4 / len(X), 8, 64)),
+    }
+    if exact:
+        kernels = _product_kernels(X, position, (0.15, 0.4, 1, 3), (2, 6))
+        return shared | kernels | {"exact": True, "concentration": 2.0, "signal": 0.5, "noise": 0.03}
 
     def smooth(
         name: str, chosen: tuple[int, ...], share: float, rank: int, variance: float, novelty: float = 0
     ) -> Term:
-        factor = Factor(rbf(*share * np.sqrt(len(chosen)) * scales[list(chosen)]), chosen, tolerance=1e-3, rank=rank)
+        factor = Factor(rbf(*share * np.sqrt(len(chosen)) * scales[list(chosen)]), chosen, tolerance=1e-4, rank=rank)
         return Term(f"{name} at {share:g} sd", factor, variance=variance, novelty=novelty)
 
-    trend = [smooth("all columns", columns, 1.6, 100, 0.3, novelty=1.0)]
+    trend = [smooth("all columns", columns, 1.6, 150, 1.0, novelty=1.0)]
     trend += [smooth("all columns", columns, share, 100, 0.03) for share in (0.4, 0.1)]
     if 1 < len(columns) <= 20:
         trend += [smooth(f"column {column}", (column,), 0.6, 12, 0.03) for column in columns]
-    return {
-        "experts": min(4, len(X)),
-        "gate_columns": columns,
-        "gate_scale": 0.1,
+    return shared | {
         "trend": tuple(trend),
-        "expert_terms": (smooth("own", columns, 1.6, 8, 0.1),),
+        "expert_terms": (smooth("own", columns, 3, 8, 2.0),),
+        "position_kernels": tuple(rbf(share * scales[position]) for share in (4, 0.5) if grouped),
         "signal": 0.5,
         "noise": 0.5,
-        "learn_noise": True,
-        "weight_spread": 2.0,
-        "sweeps": int(np.clip(2e6 / len(X), 100, 1000)),
     }
 
 
-PRESETS: dict[str, Callable[[np.ndarray, int], dict[str, Any]]] = {"default": default_preset, "paper": paper_preset}
+PRESETS = {"default": default_preset, "paper": paper_preset}
 
 
-def take_term(X: np.ndarray, position: int) -> dict[str, Any]:
-    """Position kernels for what one group does on its own."""
-    return {"position_kernels": tuple(rbf(share * _scales(X)[position]) for share in (4, 0.5))}
+def preset_values(name: str | None, X: np.ndarray, grouped: bool, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A preset's settings for X, under the overrides. The default has exact experts where they are cheap and apply."""
+    position = overrides.get("position", 0)
+    if position not in range(X.shape[1]):
+        raise InputError(f"position={position!r}: give a column of X, from 0 to {X.shape[1] - 1}")
+    if name is None:
+        return dict(overrides)
+    needs_basis = grouped or overrides.get("engine") == "svi" or "trend" in overrides or "expert_terms" in overrides
+    cheap = (len(X) <= MOST_EXACT_ROWS and not np.isnan(X).any()) or "context_kernels" in overrides
+    exact = overrides.get("exact", cheap and not needs_basis)
+    return choose_preset(name, PRESETS)(X, position, exact, grouped) | dict(overrides)
 
 
 def choose_preset(name: str, presets: Mapping[str, Preset]) -> Preset:
@@ -89,6 +100,18 @@ def split_settings(values: Mapping[str, Any]) -> tuple[ModelSettings, EngineSett
         ModelSettings(**{name: values[name] for name in values.keys() & model}),
         EngineSettings(**{name: values[name] for name in values.keys() & engine}),
     )
+
+
+def _product_kernels(
+    X: np.ndarray, position: int, position_shares: Iterable[float], context_shares: Iterable[float]
+) -> dict[str, Any]:
+    """RBF kernels whose lengthscales are these shares of each column's standard deviation."""
+    scales = _scales(X)
+    others = np.delete(scales, position)
+    return {
+        "position_kernels": tuple(rbf(share * scales[position]) for share in position_shares),
+        "context_kernels": tuple(rbf(*share * others) for share in context_shares) if len(others) else (rbf(1.0),),
+    }
 
 
 def _scales(X: np.ndarray) -> np.ndarray:

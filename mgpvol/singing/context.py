@@ -89,6 +89,8 @@ def _melody(score: Score) -> dict[str, np.ndarray]:
         "rest_after": rest_after,
         "step_from": np.tanh(step_from / 4) * (1 - rest_before),
         "step_to": np.tanh(step_to / 4) * (1 - rest_after),
+        "leap_from": np.clip(step_from / 4, -2, 2) * (1 - rest_before),
+        "leap_to": np.clip(step_to / 4, -2, 2) * (1 - rest_after),
         "phrase_since": np.log(np.minimum(score.onset - phrase_start, 8) + 0.3),
         "phrase_until": np.log(np.minimum(phrase_end - score.offset, 8) + 0.3),
     }

@@ -19,6 +19,7 @@ TRAINING_SHARE = 0.6
 CONSTANT_COMPONENTS = 40
 # One expert has no assignments to sample, and an exact one is costly: a few long steps fit its weights.
 SINGLE_GP = {"experts": 1, "chains": 1, "sweeps": 12, "warmup": 0.9, "update": "multiplicative"}
+UNITS = {"db": "dB", "linear": "× median", "cents": "cents"}
 
 Split = Literal["songs", "paper"]
 
@@ -36,19 +37,17 @@ class Scores:
 
     @classmethod
     def of(cls, predictions: Sequence[Predictive], truths: Sequence[np.ndarray]) -> "Scores":
-        truth = np.concatenate(truths)
-        squares = (truth - np.concatenate([prediction.mean for prediction in predictions])) ** 2
-        excess = truth - np.hstack([prediction.quantile(LEVELS) for prediction in predictions])
-        pinball = excess * (LEVELS[:, None] - (excess < 0))
-        log_density = np.concatenate([p.log_prob(values) for p, values in zip(predictions, truths, strict=True)])
-        below = (excess < 0).mean(axis=1)
-        rmse, crps, density, coverage = (
-            np.sqrt(squares.mean()),
-            2 * pinball.mean(),
-            log_density.mean(),
-            below[-1] - below[0],
-        )
-        return cls(float(rmse), float(crps), float(density), float(coverage), tuple(below.tolist()))
+        mean = np.concatenate([prediction.mean for prediction in predictions])
+        quantiles = np.hstack([prediction.quantile(LEVELS) for prediction in predictions])
+        densities = np.concatenate([p.log_prob(values) for p, values in zip(predictions, truths, strict=True)])
+        return cls.of_quantiles(np.concatenate(truths), mean, quantiles, float(densities.mean()))
+
+    @classmethod
+    def of_quantiles(cls, truth: np.ndarray, mean: np.ndarray, quantiles: np.ndarray, log_density: float) -> "Scores":
+        excess = truth - quantiles
+        pinball, below = excess * (LEVELS[:, None] - (excess < 0)), (excess < 0).mean(axis=1).tolist()
+        rmse = np.sqrt(np.mean((truth - mean) ** 2))
+        return cls(float(rmse), float(2 * pinball.mean()), log_density, below[-1] - below[0], tuple(below))
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,6 @@ class Evaluation:
         return "\n".join([title, f"{'':14}{'RMSE':>9}{'CRPS':>9}{'log density':>13}{'90% band':>10}", *rows])
 
 
-UNITS = {"db": "dB", "linear": "multiples of the song's median amplitude", "cents": "cents"}
-
-
 def evaluate_takes(
     takes: Sequence[Take], quantity: Quantity, split: Split, folds: int, progress: bool = True, **options: Any
 ) -> Evaluation:
@@ -89,7 +85,7 @@ def evaluate_takes(
         for (name, _, _), result in zip(jobs, results, strict=True):
             predictions[name] += result
             advance(1)
-    baseline = [_constant(training, take, quantity) for training, held_out in splits for take in held_out]
+    baseline = [constant_prediction(training, take, quantity) for training, held_out in splits for take in held_out]
     truths = [take.values for _, held_out in splits for take in held_out]
     named = {"written note" if quantity == "cents" else "constant": baseline} | predictions
     how = f"{len(splits)} folds by song" if split == "songs" else "the last 40% of each song's notes"
@@ -121,7 +117,7 @@ def held_out_predictions(
     return [singer.predict(take.score).at(take.frames.number) for take in held_out]
 
 
-def _constant(training: Sequence[Take], take: Take, quantity: Quantity) -> Predictive:
+def constant_prediction(training: Sequence[Take], take: Take, quantity: Quantity) -> Predictive:
     """The training values' own distribution, smoothed. For pitch it is centred on the written note."""
     values = np.concatenate([other.values for other in training])
     values = np.r_[values, -values] if quantity == "cents" else values

@@ -11,11 +11,14 @@ JOIN_FRAMES = 4.0  # How far a step at a join is spread.
 MEDIAN_FRAMES = 500
 
 
-def finished(predictive: Predictive, score: Score, frames: Frames, quantity: Quantity) -> Predictive:
-    """The prediction made continuous where notes join and, for volume, put at its median by definition."""
+def finished(predictive: Predictive, score: Score, frames: Frames, quantity: Quantity, band: float) -> Predictive:
+    """The prediction made continuous where notes join and, for volume, put at its median by definition.
+
+    `band` scales its spread.
+    """
     written = 100 * score.pitch[frames.note] if quantity == "cents" else 0  # It is the sung pitch that is continuous.
     mean = without_steps(predictive.mean + written, frames) - written
-    scale = np.exp(without_steps(np.log(predictive.std), frames)) / predictive.std
+    scale = band * np.exp(without_steps(np.log(predictive.std), frames)) / predictive.std
     joined = predictive.transformed(mean - scale * predictive.mean, scale)
     if quantity == "cents":
         return joined

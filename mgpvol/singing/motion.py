@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 import torch
 from gpytorch.kernels import CosineKernel, Kernel
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 
 from mgpvol.mixture.kernels import covariance, rbf
 from mgpvol.singing.volume import HOP
@@ -37,30 +37,6 @@ class Motion:
 
     correlation: np.ndarray
 
-    @classmethod
-    def matching(cls, changes: np.ndarray, quantiles: np.ndarray) -> "Motion":
-        """The copula under which performances show the given median `changes` over LAGS.
-
-        `quantiles` is a prediction at the levels of SCORES, as (levels, frames) with NaN in rests.
-        """
-        from scipy.optimize import nnls
-
-        rng, variogram = np.random.default_rng(0), np.full(len(LAGS), np.nan)
-        first, fresh = rng.standard_normal((2, PAIRS))
-        second = (1 - TRIED[:, None]) * first + np.sqrt(TRIED * (2 - TRIED))[:, None] * fresh
-        for k, lag in enumerate(LAGS):
-            starts = np.flatnonzero(~np.isnan(quantiles[0, :-lag] + quantiles[0, lag:]))
-            if len(starts) and np.isfinite(changes[k]):
-                frames = rng.choice(starts, PAIRS)
-                simulated = np.abs(_at(quantiles, frames + lag, second) - _at(quantiles, frames, first))
-                variogram[k] = np.interp(changes[k], np.maximum.accumulate(np.median(simulated, axis=1)), TRIED)
-        # A mixture of kernels is a valid correlation, which the values above need not be.
-        candidates, known = _candidates(), np.isfinite(variogram)
-        relative = (1 - candidates[LAGS[known]]) / variogram[known, None]
-        system = np.vstack([relative, np.full(candidates.shape[1], 10)])  # The last row asks for unit variance.
-        weights = nnls(system, np.r_[np.ones(known.sum()), 10], maxiter=1000)[0]
-        return cls(candidates @ weights / weights.sum())
-
     def levels(self, count: int, frames: int, rng: np.random.Generator) -> np.ndarray:
         """(count, frames) of correlated levels, each uniform on (0, 1), by circulant embedding."""
         size = 2 ** int(np.ceil(np.log2(frames + 2 * REACH)))
@@ -69,10 +45,37 @@ class Motion:
         return ndtr(np.fft.irfft(spectrum * np.fft.rfft(rng.standard_normal((count, size))))[:, :frames])
 
 
-def median_changes(timeline: np.ndarray) -> np.ndarray:
-    """The median size of a change over each of LAGS, between frames that are not NaN."""
-    changes = [np.abs(timeline[lag:] - timeline[:-lag]) for lag in LAGS]
-    return np.array([np.nanmedian(change) if np.isfinite(change).any() else np.nan for change in changes])
+def median_changes(timeline: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """The median size of a change over each of LAGS, between frames of the region that are not NaN."""
+    changes = [(timeline[lag:] - timeline[:-lag])[region[lag:] & region[:-lag]] for lag in LAGS]
+    return np.array([np.nanmedian(abs(change)) if np.isfinite(change).sum() >= 30 else np.nan for change in changes])
+
+
+def matching_motion(changes: np.ndarray, quantiles: np.ndarray, region: np.ndarray) -> Motion:
+    """The copula under which performances show these `median_changes` in the region.
+
+    `quantiles` is a prediction at the levels of SCORES, as (levels, frames) with NaN in rests.
+    """
+    from scipy.optimize import least_squares  # Slow to import, and only samples need it.
+
+    rng, variogram = np.random.default_rng(0), np.full(len(LAGS), np.nan)
+    first, fresh = rng.standard_normal((2, PAIRS))
+    second = (1 - TRIED[:, None]) * first + np.sqrt(TRIED * (2 - TRIED))[:, None] * fresh
+    region = region & ~np.isnan(quantiles[0])
+    for k, lag in enumerate(LAGS):
+        if len(starts := np.flatnonzero(region[:-lag] & region[lag:])) and np.isfinite(changes[k]):
+            frames = rng.choice(starts, PAIRS)
+            simulated = np.abs(_at(quantiles, frames + lag, second) - _at(quantiles, frames, first))
+            variogram[k] = np.interp(changes[k], np.maximum.accumulate(np.median(simulated, axis=1)), TRIED)
+    # A mixture of kernels is a valid correlation, which the values above need not be.
+    candidates, known = _candidates(), np.isfinite(variogram)
+    smooth = np.where(candidates[1] < 0.9, -4.0, 0.0)  # Where the weights stay if the passages are too short to tell.
+
+    def misfit(logits: np.ndarray) -> np.ndarray:
+        fitted = 1 - candidates[LAGS[known]] @ softmax(logits)
+        return np.r_[np.log(fitted / variogram[known]) / LAGS[known] ** 0.25, 0.005 * (logits - smooth)]
+
+    return Motion(candidates @ softmax(least_squares(misfit, smooth, loss="cauchy", f_scale=0.2).x))
 
 
 def _at(quantiles: np.ndarray, frames: np.ndarray, scores: np.ndarray) -> np.ndarray:

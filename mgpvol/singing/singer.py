@@ -38,6 +38,7 @@ class Singer:
     preset: str
     quantity: Quantity
     columns: tuple[str, ...] = field(repr=False)
+    band: float = field(repr=False)
     rehearsal: Rehearsal = field(repr=False)
     takes: tuple[str, ...]
     take: np.ndarray = field(repr=False)
@@ -54,7 +55,9 @@ class Singer:
         fitted = GPMixture(preset=None, **chosen.settings | settings).fit(X, y, notes).fitted
         time = HOP * np.concatenate([take.frames.number for take in takes])
         names, take = tuple(take.name for take in takes), np.repeat(np.arange(len(takes)), lengths)
-        return cls(fitted, preset, quantity, chosen.columns, Rehearsal.of(takes), names, take, time)
+        return cls(
+            fitted, preset, quantity, chosen.columns, chosen.band, Rehearsal.of(takes, quantity), names, take, time
+        )
 
     def predict(self, score: PathLike | Score, part: PartName = None) -> Curve:
         """How this singer would perform a score. `part` picks one by name or number, where a file has several."""
@@ -87,7 +90,7 @@ class Singer:
         with one_thread():
             predictive = self.fitted.predict(X, frames.note)
         if self.fitted.first_stage:  # Without a trend this is the paper's model, which stays as published.
-            predictive = finished(predictive, score, frames, self.quantity)
+            predictive = finished(predictive, score, frames, self.quantity, self.band)
 
         def legato() -> Curve:
             return self._curve(score, frames, self.legato_inputs(X)) if LEGATO.keys() & self.columns else curve

@@ -16,6 +16,7 @@ from mgpvol.singing.volume import HOP, RATE
 
 SCALE = np.array([57, 59, 60, 62, 64, 65, 67, 69, 71, 72])
 CONSONANT_DIPS = {"": 0.0, "m": 5.0, "l": 4.0, "d": 11.0, "s": 17.0, "t": 24.0}  # dB
+VOICE = 3  # The seed that picks one timbre for every take.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class SyntheticSinger:
         # Like a real singer, this one reaches each pitch a little before the beat.
         written = score.pitch[np.maximum(np.searchsorted(score.onset, times + 0.04) - 1, 0)]
         pitch = gaussian_filter1d(written, 2) + 0.15 * np.sin(2 * np.pi * 5.5 * times)
-        voice = sing(440 * 2 ** ((np.interp(sample_times, times, pitch) - 69) / 12), RATE, rng)
+        hertz = 440 * 2 ** ((np.interp(sample_times, times, pitch) - 69) / 12)
+        voice = sing(hertz, RATE, np.random.default_rng(VOICE))
         samples = voice * 10 ** (np.interp(sample_times, times, level) / 20)
         return 0.5 * samples / np.abs(samples).max()
 

@@ -9,7 +9,7 @@ from pyro.infer import MCMC
 
 from mgpvol import EngineSettings, GibbsEM
 from mgpvol.backbone.device import seeded
-from mgpvol.inference.moves import Target, split_or_merge, swap_runs
+from mgpvol.inference.moves import split_or_merge, swap_runs
 from mgpvol.inference.sweep import sweep
 
 DRAWS = 40_000
@@ -31,8 +31,7 @@ def distance(problem, draws, exact):
 
 
 def gibbs(target, gates, z, rng):
-    gumbel = rng.gumbel(size=target.residuals.shape)
-    sweep(target.tables, target.spans, target.prior, gates, target.variances, target.residuals, z, gumbel)
+    sweep(target, gates, z, rng.gumbel(size=target.residuals.shape))
 
 
 def swaps(target, gates, z, rng):
@@ -50,9 +49,7 @@ def splits(target, gates, z, rng):
 @pytest.mark.parametrize("move", [gibbs, swaps, splits])
 def test_each_move_alone_has_the_exact_posterior(case, move):
     problem, state, exact = listed(case)
-    target = Target(
-        problem.tables, problem.spans, problem.prior, state.variances, problem.residuals(state.coefficients)
-    )
+    target = problem.target(state)
     rng, z, draws = np.random.default_rng(0), state.assignment.copy(), []
     gates = problem.gates(z)
     for _ in range(DRAWS):

@@ -61,7 +61,7 @@ def test_svi_predicts_as_well_as_gibbs_and_reports_no_r_hat(grouped):
     assert scores[1] > scores[0] - 0.08
     assert set(pyro.get_param_store()) == stored
     trace = svi.to_arviz()
-    assert trace.posterior["assignment"].shape == (1, 200, 200)
+    assert trace.posterior["assignment"].shape == (1, 100, 200)
     assert "ELBO" in (report := str(mgpvol.diagnose(trace)))
     assert "R-hat" not in report
 

@@ -9,10 +9,7 @@ from mgpvol.inference.sweep import sweep
 
 
 def run(problem, state, gumbel):
-    gates, residuals = problem.gates(state.assignment), problem.residuals(state.coefficients)
-    return sweep(
-        problem.tables, problem.spans, problem.prior, gates, state.variances, residuals, state.assignment, gumbel
-    )
+    return sweep(problem.target(state), problem.gates(state.assignment), state.assignment, gumbel)
 
 
 @pytest.mark.parametrize("kind", KINDS)

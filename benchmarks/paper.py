@@ -1,0 +1,50 @@
+"""The paper's experiment on a minute of PJS: its 60/40 split, RMSE against R and the contexts, and its figures.
+
+python benchmarks/paper.py DATA FIGURE
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pjs
+from matplotlib.figure import Figure
+
+from mgpvol import plots
+from mgpvol.singing.evaluation import SINGLE_GP, UNITS, split_takes
+from mgpvol.singing.singer import Singer
+
+EXPERTS = (1, 3, 5, 10, 20, 35, 50)
+
+
+def main(data: Path, figure: Path) -> None:
+    layout = [["take"] * 3, ["gate", "linear", "db"]]
+    axes = Figure((12, 7), layout="constrained").subplot_mosaic(layout)
+    for scale in ("linear", "db"):
+        takes = pjs.read(data, "train", scale)[:4]
+        ((training, test),) = split_takes(takes, "paper")
+        truth, rmse = np.concatenate([take.values for take in test]), {}
+        for contexts in (3, 7):
+            row = rmse[f"{contexts} contexts"] = []
+            for experts in EXPERTS:
+                options = SINGLE_GP if experts == 1 else {"experts": experts, "chains": 1}
+                singer = Singer.learn(training, scale, "paper", contexts, draws=4, **options)
+                means = [singer.predict(take.score).mean[take.frames.number] for take in test]
+                row.append(float(np.sqrt(np.mean((truth - np.concatenate(means)) ** 2))))
+                if (scale, contexts, experts) == ("linear", 3, 50):
+                    plots.plot_assignments(singer, takes[0], axes["take"])
+                    plots.plot_gate(singer, axes["gate"], inputs=(1, 2))
+        rmse["constant"] = [float(np.sqrt(np.mean((truth - singer.fitted.centre) ** 2)))] * len(EXPERTS)
+        rmse["default preset"] = [pjs.held_out(training, test, scale, chains=1).rmse] * len(EXPERTS)
+        plots.plot_rmse(EXPERTS, rmse, axes[scale], UNITS[scale])
+        for name, row in rmse.items():
+            print(
+                f"{scale:7}{name:15}",
+                *(f"R={r}: {value:.3f}" for r, value in zip(EXPERTS, row, strict=True)),
+                flush=True,
+            )
+    plots.save(axes["take"], figure)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:3]))

@@ -1,0 +1,129 @@
+"""Volume on the unseen songs of pjs/test: against boosted trees, with each setting changed, and as performances.
+
+python benchmarks/volume.py DATA {rivals,settings,samples,pitch,chains} [--songs N]
+"""
+
+import argparse
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pjs
+
+import mgpvol
+from mgpvol.singing.context import contexts
+from mgpvol.singing.evaluation import LEVELS, Scores, constant_prediction
+from mgpvol.singing.presets import Material, default_preset
+from mgpvol.singing.singer import Singer
+from mgpvol.singing.takes import Take
+
+Sets = Sequence[Sequence[Take]]
+NO_TREND = {"trend": (), "gate_columns": (1, 2), "noise": 0.06}
+SETTINGS = {
+    "default": {},
+    "one expert": {"experts": 1},
+    "no trend": NO_TREND,
+    "no take term": {"position_kernels": (), "noise": 0.5, "learn_noise": True},
+    "gate on time since the onset and to the offset": {"gate_columns": (1, 2)},
+    "gate on those and the trend's value": {"gate_columns": (1, 2, -2)},
+    "Dirichlet process": {"experts": "auto", "concentration": 1.0},
+    "Markov assignments": {"stickiness": 2.0},
+    "SVI": {"engine": "svi"},
+}
+
+
+def trees(training: Sequence[Take], test: Sequence[Take]) -> Scores:
+    """One LightGBM model for the mean and one for each quantile, on the default preset's own columns."""
+    columns = default_preset(Material(0)).columns
+    (X, y), (new, truth) = (
+        (np.vstack([contexts(t.score, t.frames, columns) for t in takes]), np.concatenate([t.values for t in takes]))
+        for takes in (training, test)
+    )
+    leaves, rounds = (31, 600) if len(y) > 20_000 else (12, 200)
+    shared = {"num_leaves": leaves, "n_estimators": rounds, "learning_rate": 0.03, "min_child_samples": 100}
+    objectives = [{}, *({"objective": "quantile", "alpha": level} for level in LEVELS)]
+    models = (lightgbm.LGBMRegressor(**shared, **one, colsample_bytree=0.6, verbose=-1) for one in objectives)
+    mean, *quantiles = (model.fit(X, y).booster_.predict(new) for model in models)
+    return Scores.of_quantiles(truth, mean, np.sort(quantiles, axis=0), np.nan)
+
+
+def rivals(sets: Sets, test: Sequence[Take]) -> None:
+    truths = [take.values for take in test]
+    methods = {
+        "constant": lambda training: Scores.of([constant_prediction(training, take, "db") for take in test], truths),
+        "boosted trees": lambda training: trees(training, test),
+        "default": lambda training: pjs.held_out(training, test),
+    }
+    if len(sets) > 1:
+        methods["paper"] = lambda training: pjs.held_out(training, test, preset="paper")
+    pjs.held_out(sets[0][:1], test[:1], sweeps=8)  # Loads the compiled code.
+    for name, method in methods.items():
+        start = time.perf_counter()
+        print(f"{name:14}", pjs.figures(list(map(method, sets))), f" {(time.perf_counter() - start) / len(sets):.1f} s")
+
+
+def settings(sets: Sets, test: Sequence[Take]) -> None:
+    def unworded(takes: Sequence[Take]) -> list[Take]:
+        return [replace(take, score=replace(take.score, lyric=())) for take in takes]
+
+    for name, options in SETTINGS.items():
+        start, scores, switches, occupied = time.process_time(), [], [], []
+        for training in sets:
+            singer = Singer.learn(training, "db", chains=1, **options)
+            predictions = [singer.predict(take.score).at(take.frames.number) for take in test]
+            scores.append(Scores.of(predictions, [take.values for take in test]))
+            last = singer.fitted.draws[-1].assignment
+            switches.append(np.mean((last[1:] != last[:-1])[np.diff(singer.fitted.groups) == 0]))
+            occupied.append(len(np.unique(last)))
+        cost = f"{(time.process_time() - start) / len(sets):.0f} CPU s"
+        print(f"{name:48}", pjs.figures(scores), f" switches {np.mean(switches):.1%}  experts {occupied}  {cost}")
+    for name, change in {"no lyrics": unworded, "no lyrics when predicting": list}.items():
+        print(f"{name:48}", pjs.figures([pjs.held_out(change(one), unworded(test), chains=1) for one in sets]))
+
+
+def samples(sets: Sets, test: Sequence[Take]) -> None:
+    """The median change in dB over some lags, and across joins."""
+    singer, changes = Singer.learn(sets[0], "db"), {"sung": [], "sampled": []}
+    for take in test:
+        curve = singer.predict(take.score)
+        joins = curve.frames.number[1:][np.diff(curve.frames.note) > 0]
+        for name, rows in {"sung": take.timeline(len(curve.times))[None], "sampled": curve.sample(4, seed=0)}.items():
+            lagged = [rows[:, lag:] - rows[:, :-lag] for lag in (1, 5, 20)]
+            changes[name].append([np.abs(part).ravel() for part in (*lagged, lagged[0][:, joins - 1])])
+    for name, rows in changes.items():
+        medians = [np.nanmedian(np.concatenate(parts)) for parts in zip(*rows, strict=True)]
+        print(f"{name:8} 10 ms {{:.2f}}  50 ms {{:.2f}}  200 ms {{:.2f}}  join {{:.2f}}".format(*medians))
+
+
+def pitch(sets: Sets, test: Sequence[Take]) -> None:
+    truths = [take.values for take in test]
+    written = [Scores.of([constant_prediction(one, take, "cents") for take in test], truths) for one in sets]
+    print("written note", pjs.figures(written))
+    print("default     ", pjs.figures([pjs.held_out(one, test, "cents", chains=1) for one in sets]))
+
+
+def chains(sets: Sets, test: Sequence[Take]) -> None:
+    for preset, training in [*(("default", one) for one in sets), ("paper", sets[0])]:
+        start = time.process_time()
+        singer = Singer.learn(training, "db", preset, chains=4)
+        seconds, (worst, joint, *_) = time.process_time() - start, mgpvol.diagnose(singer.to_arviz()).checks
+        rate = worst.ess / seconds
+        print(
+            f"{preset:8} worst R-hat {worst.rhat:.3f}, least ESS {rate:.1f} per CPU second; log joint {joint.rhat:.2f}"
+        )
+
+
+if __name__ == "__main__":
+    studies = {study.__name__: study for study in (rivals, settings, samples, pitch, chains)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("study", choices=studies)
+    parser.add_argument("--songs", type=int, help="average three models of this many songs, instead of one of all")
+    options = parser.parse_args()
+    train, unseen = (
+        pjs.read(options.data, p, "cents" if options.study == "pitch" else "db") for p in ("train", "test")
+    )
+    studies[options.study](pjs.training_sets(train, options.songs), unseen)

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+import mgpvol
+import spice
+from mgpvol.mixture.predictive import Predictive
+from mgpvol.singing.evaluation import Scores, split_takes
+from mgpvol.singing.takes import read_takes
+
+
+def test_the_scores_of_a_true_normal_are_the_known_ones():
+    truth = norm.ppf((np.arange(20_000) + 0.5) / 20_000, scale=2)
+    scores = Scores.of([Predictive(*(np.full((20_000, 1), value) for value in (1.0, 0.0, 2.0)))], [truth])
+    crps = 2 * 2 * norm.pdf(norm.ppf(np.arange(1, 20) / 20)).mean()
+    assert (scores.rmse, scores.crps, scores.coverage) == pytest.approx((2, crps, 0.9), abs=2e-3)
+    assert scores.log_density == pytest.approx(-norm.entropy(scale=2), abs=1e-3)
+
+
+def test_no_split_trains_on_what_it_holds_out(takes_folder):
+    takes = read_takes(takes_folder, spice.estimate, align=False)
+    folds = split_takes(takes, "songs")
+    assert [take for _, held_out in folds for take in held_out] == takes
+    assert all(len(training) == 2 and held_out[0] not in training for training, held_out in folds)
+    ((training, held_out),) = split_takes(takes, "paper")
+    for take, early, late in zip(takes, training, held_out, strict=True):
+        np.testing.assert_array_equal(np.r_[early.values, late.values], take.values)
+        assert early.frames.note.max() + 1 == late.frames.note.min() == round(0.6 * len(take.score))
+    with pytest.raises(mgpvol.InputError, match="one take"):
+        split_takes(takes[:1], "songs")

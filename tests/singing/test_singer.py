@@ -1,0 +1,176 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.signal import periodogram
+
+import mgpvol
+import spice
+from mgpvol import Score, Singer
+from mgpvol.singing.context import Frames
+from mgpvol.singing.takes import Take, read_takes
+
+
+@pytest.fixture(scope="module")
+def sung(unseen):
+    return read_takes(unseen, spice.estimate)[0]
+
+
+@pytest.fixture(scope="module")
+def takes(takes_folder):
+    return read_takes(takes_folder, spice.estimate)
+
+
+def width(curve):
+    return np.nanmean(np.diff(curve.quantile([0.05, 0.95]), axis=0))
+
+
+def rmse(curve, take):
+    return np.sqrt(np.mean((curve.mean[take.frames.number] - take.values) ** 2))
+
+
+def test_it_predicts_an_unseen_tune_with_honest_bands(singer, sung):
+    curve = singer.predict(sung.score)
+    low, high = curve.quantile([0.05, 0.95])[:, sung.frames.number]
+    assert rmse(curve, sung) < 0.4 * sung.values.std()
+    assert 0.8 < np.mean((low < sung.values) & (sung.values < high)) < 0.97
+
+
+@pytest.mark.parametrize("which", ["singer", "paper_singer"])
+def test_a_curve_runs_from_zero_and_is_nan_just_in_rests(request, which):
+    curve = request.getfixturevalue(which).predict(Score([0.5, 1.0, 1.3], [0.2, 0.3, 0.4], [60, 62, 64]))
+    np.testing.assert_allclose(curve.times, np.arange(170) / 100)
+    rests = ~np.isin(np.arange(170), np.r_[50:70, 100:170])
+    arrays = curve.mean, curve.phrasing, *curve.quantile([0.1, 0.9]), *curve.sample(2, 0), curve.log_prob(np.zeros(170))
+    for values in arrays:
+        np.testing.assert_array_equal(np.isnan(values), rests)
+
+
+def test_samples_agree_with_the_quantiles_and_move_as_the_singer_does(singer, sung):
+    curve = singer.predict(sung.score)
+    samples, real = curve.sample(200, seed=0), sung.timeline(len(curve.times))
+    for level in (0.05, 0.5, 0.95):
+        assert np.mean((samples < curve.quantile(level))[:, sung.frames.number]) == pytest.approx(level, abs=0.02)
+    for lag in (1, 5, 20):
+        ours, theirs = (np.nanmedian(np.abs(x[..., lag:] - x[..., :-lag])) for x in (samples, real))
+        assert ours == pytest.approx(theirs, rel=0.3)
+    joins = curve.frames.number[1:][np.diff(curve.frames.note) > 0]
+    assert np.nanmedian(np.abs(np.diff(samples)[:, joins - 1])) < 1.5 * np.nanmedian(np.abs(np.diff(real)[joins - 1]))
+
+
+def test_consonants_change_the_articulation_and_leave_the_phrasing(singer):
+    soft, hard = (singer.predict(Score([0, 0.5, 1], [0.5, 0.5, 1], [60, 62, 64], [word] * 3)) for word in ("a", "ta"))
+    np.testing.assert_allclose(soft.phrasing, hard.phrasing)
+    np.testing.assert_allclose(hard.phrasing + hard.articulation, hard.mean)
+    assert hard.articulation[45] < -15 < -3 < soft.articulation[45]
+    assert hard.phrasing[-3] < hard.phrasing[150] - 6  # The fade before a rest is phrasing.
+
+
+def test_missing_lyrics_widen_the_bands(singer, sung, takes):
+    def without(score, step):
+        return replace(score, lyric=["" if k % step == 0 else word for k, word in enumerate(score.lyric)])
+
+    whole, half, none = (
+        singer.predict(score) for score in (sung.score, without(sung.score, 2), without(sung.score, 1))
+    )
+    assert width(whole) < width(half) < width(none)
+    for step in (1, 3):
+        partly = Singer.learn([replace(take, score=without(take.score, step)) for take in takes], "db", sweeps=12)
+        assert width(curve := partly.predict(sung.score)) > width(whole)
+        assert rmse(curve, sung) < 0.85 * sung.values.std()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda s: replace(s, pitch=s.pitch + 12),
+        lambda s: replace(s, onset=s.onset / 2, duration=s.duration / 2),
+        lambda s: Score([0], [10], [64], ["la"]),
+    ],
+    ids=["an octave higher", "twice the tempo", "a 10-second note"],
+)
+def test_outside_the_training_range_the_mean_is_sane_and_the_bands_widen(singer, sung, change):
+    curve = singer.predict(change(sung.score))
+    assert -45 < np.nanmin(curve.mean) < np.nanmax(curve.mean) < 12
+    assert width(curve) > 1.2 * width(singer.predict(sung.score))
+
+
+def test_written_dynamics_are_learned(takes, sung):
+    def marked(take):
+        marks = np.arange(len(take.score)) % 3 - 1.0
+        score = replace(take.score, extra={"dynamic": marks, "constant": np.ones(len(marks))})
+        return replace(take, score=score, values=take.values + 4 * marks[take.frames.note])
+
+    singer, loud = Singer.learn(list(map(marked, takes)), "db", sweeps=12), marked(sung)
+    assert rmse(singer.predict(loud.score), loud) < 0.6 * rmse(singer.predict(sung.score), loud)
+    assert width(singer.predict(sung.score)) > width(singer.predict(loud.score))
+
+
+@settings(derandomize=True, max_examples=10, deadline=None)
+@given(st.integers(1, 30_000))
+def test_a_shift_in_time_only_shifts_the_prediction(singer, sung, frames):
+    later = singer.predict(replace(sung.score, onset=sung.score.onset + frames / 100))
+    np.testing.assert_allclose(later.mean[frames:], singer.predict(sung.score).mean, atol=1e-4)
+
+
+@settings(derandomize=True, max_examples=4, deadline=None)
+@given(st.floats(-50, 5), st.sampled_from([22050, 44100, 48000]), st.sampled_from(["wav", "flac", "aiff"]))
+def test_gain_rate_and_format_do_not_change_a_prediction(
+    singer, sung, takes_folder, tmp_path_factory, gain, rate, suffix
+):
+    folder = tmp_path_factory.mktemp("converted")
+    for path in takes_folder.glob("*.wav"):
+        samples = soxr.resample(*soundfile.read(path), rate) * 10 ** (gain / 20)
+        soundfile.write(folder / f"{path.stem}.{suffix}", np.c_[samples, samples], rate, "PCM_24")
+        shutil.copy(path.with_suffix(".csv"), folder)
+    other = mgpvol.fit(folder, sweeps=24).predict(sung.score)
+    assert np.nanstd(other.mean - singer.predict(sung.score).mean) < 0.2  # About what another seed would change.
+
+
+@pytest.mark.parametrize("which", ["singer", "paper_singer"])
+def test_save_and_load_change_nothing(request, which, sung, tmp_path):
+    (singer := request.getfixturevalue(which)).save(tmp_path / "her.mgpvol")
+    loaded = mgpvol.load(tmp_path / "her.mgpvol")
+    for read in (lambda c: c.mean, lambda c: c.phrasing, lambda c: c.quantile([0.1, 0.7]), lambda c: c.sample(2, 1)):
+        np.testing.assert_array_equal(read(loaded.predict(sung.score)), read(singer.predict(sung.score)))
+    assert loaded.to_arviz().posterior.equals(singer.to_arviz().posterior)
+
+
+def test_the_trace(singer, takes):
+    trace, frames = singer.to_arviz(), sum(len(take.values) for take in takes)
+    assert dict(trace.posterior["assignment"].sizes) == {"chain": 2, "draw": 18, "frame": frames}
+    assert trace.posterior["probe"].shape == (2, 18, 50)
+    np.testing.assert_allclose(trace.observed_data["y"], np.concatenate([take.values for take in takes]), atol=1e-9)
+    assert trace.constant_data["X"].sel(column="pitch")[0] == takes[0].score.pitch[0]
+    assert np.isfinite(trace.log_likelihood["y"]).all()
+
+
+@pytest.mark.parametrize("options", [{"contexts": 7}, {"scale": "linear"}], ids=str)
+def test_the_papers_other_choices(takes_folder, options):
+    singer = mgpvol.fit(takes_folder, "paper", sweeps=3, chains=1, **options)
+    assert singer.fitted.X.shape[1] == options.get("contexts", 3)
+    assert singer.fitted.draws[0].variances.shape == (50, 31)
+    median = np.nanmedian(singer.predict(takes_folder / "tune0.csv").mean)
+    assert median == pytest.approx(1, abs=0.2) if "scale" in options else abs(median) < 1
+
+
+def test_pitch_is_heard_in_cents_and_its_samples_have_vibrato(takes_folder):
+    singer = mgpvol.fit(takes_folder, target="pitch", sweeps=16)
+    curve = singer.predict(Score(2.0 * np.arange(4), np.ones(4), [60, 64, 62, 65]))
+    hertz, power = periodogram(curve.sample(30, seed=0)[:, 25:95] - curve.mean[25:95], 100, "hann", 400, "linear")
+    assert hertz[hertz > 2][power.mean(axis=0)[hertz > 2].argmax()] == pytest.approx(5.5, abs=0.6)
+    assert np.abs(curve.mean[25:90]).max() < 25
+
+
+@pytest.mark.parametrize("notes", [1, 2])
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_very_little_singing_still_gives_a_model(notes, preset, sung):
+    score = Score(0.1 * np.arange(notes), np.full(notes, 0.1), np.full(notes, 60))
+    take = Take("short", score, Frames.of(score), np.sin(np.arange(10.0 * notes)))
+    curve = Singer.learn([take], "db", preset, experts=2, sweeps=6).predict(sung.score)
+    assert np.isfinite(curve.sample(1, 0)[0, sung.frames.number]).all()
