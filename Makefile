@@ -1,4 +1,5 @@
 PYTHON ?= python3
+NEWER_PYTHON ?= python3.12
 BIN := .venv/bin
 
 .PHONY: install demo test lint test-arviz
@@ -9,13 +10,19 @@ demo: install
 	$(BIN)/mgpvol demo
 
 test: install
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# ArviZ 1.x needs Python 3.12. The adapter's tests need nothing else, so this environment is small.
+test-arviz:
+	$(NEWER_PYTHON) -m venv .venv/arviz
+	.venv/arviz/bin/pip install -q 'arviz==1.3.0' h5netcdf h5py matplotlib pytest
+	.venv/arviz/bin/python -m pytest -q --noconftest tests/inference/test_trace.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

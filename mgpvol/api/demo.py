@@ -1,6 +1,5 @@
 """The whole workflow on a synthetic singer."""
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import spice
 from mgpvol import plots
 from mgpvol.api.models import fit
 from mgpvol.api.recordings import apply
-from mgpvol.backbone.files import check_writable
 from mgpvol.singing.synthetic import SyntheticSinger, random_tune
 from mgpvol.singing.takes import read_takes
 
@@ -18,18 +16,16 @@ TUNES = 4
 
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:
-    """Write a model, a figure, and a before-and-after pair of recordings into `folder`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    check_writable(folder / "prediction.png")
+    """Write takes, a model, a figure, and a before-and-after pair of recordings into `folder`."""
+    (takes := folder / "synthetic").mkdir(parents=True, exist_ok=True)
     rng, voice = np.random.default_rng(0), SyntheticSinger()
     say("This singer is synthetic: louder on high notes, swelling through long ones, and fading before rests.")
-    with tempfile.TemporaryDirectory() as scratch:
-        for k in range(TUNES):
-            voice.record(random_tune(rng), Path(scratch, f"tune{k + 1}.wav"), rng)
-        say(f"Fitting from {TUNES} recordings. The first run also compiles the sampler.")
-        singer = fit(scratch, sweeps=60)
-        voice.record(tune := random_tune(rng), unseen := Path(scratch, "unseen.wav"), rng)
-        (sung,) = read_takes(unseen, spice.estimate, progress=False)
+    for k in range(TUNES):
+        voice.record(random_tune(rng), takes / f"tune{k + 1}.wav", rng)
+    say(f"Fitting from the {TUNES} recordings in {takes}. The first run also compiles the sampler.")
+    singer = fit(takes, sweeps=40)
+    voice.record(tune := random_tune(rng), folder / "unseen.wav", rng)
+    (sung,) = read_takes(folder / "unseen.wav", spice.estimate, progress=False)
     curve = singer.predict(sung.score)
     guesses = curve.mean[sung.frames.number], singer.fitted.centre
     model, constant = (np.sqrt(np.mean((sung.values - guess) ** 2)) for guess in guesses)

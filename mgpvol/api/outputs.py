@@ -16,7 +16,7 @@ from mgpvol.singing.curve import Curve
 def write_curve(
     curve: Curve,
     out: PathLike | None,
-    score: PathLike,
+    score: PathLike | None = None,
     strength: float = 1.0,
     sample: int | None = None,
     part: PartName = None,
@@ -37,6 +37,8 @@ def write_curve(
         write_table(out, {"time": curve.times} | {k: flat + strength * (v - flat) for k, v in columns.items()}, 4)
     elif curve.quantity == "cents":
         raise InputError(f"{out}: this model predicts pitch, and only dynamics go into a score; write a .csv file")
+    elif score is None:
+        raise InputError(f"{out}: this format holds the score too; pass the score's file")
     else:
         values = curve.phrasing if sample is None else curve.legato.sample(1, sample)[0]
         gain = 20 * np.log10(np.maximum(values, 0.01)) if curve.quantity == "linear" else values

@@ -49,7 +49,7 @@ def to_arviz(record: Record) -> Any:
     arviz = import_arviz()
     labels = {"dims": DIMENSIONS, "coords": record.coordinates}
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*chains.*draws")  # Its guess that the two axes were swapped.
+        warnings.filterwarnings("ignore", "(?s).*chain.*draw")  # Its guess that the two axes were swapped.
         if arviz.__version__.startswith("0."):
             trace = arviz.from_dict(**record.groups, **labels)
         else:
