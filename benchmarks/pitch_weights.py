@@ -56,7 +56,9 @@ def gather(work: Path, data: Path) -> None:
     audio, written, voicing = zip(
         *(solo(name, font, seconds, times, rng) for name in SOLOISTS for font in FONTS), strict=True
     )
-    played = [refine(a, times, np.nan_to_num(p, nan=60), times < 0)[0] + 0 * p for a, p in zip(audio, written, strict=True)]
+    played = [
+        refine(a, times, np.nan_to_num(p, nan=60), times < 0)[0] + 0 * p for a, p in zip(audio, written, strict=True)
+    ]
     np.savez(work / "solos.npz", audio=audio, pitch=played, voicing=voicing)
 
 
@@ -64,7 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds pjs/train and vocadito")
     parser.add_argument("--work", type=Path, default=Path("build/pitch"), help="for the audio and checkpoints")
-    parser.add_argument("--steps", type=int, default=24000)
+    parser.add_argument("--steps", type=int, default=14000)
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED)
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")

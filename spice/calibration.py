@@ -13,15 +13,18 @@ from mgpvol.backbone.files import PathLike
 from spice.encoder import Encoder
 from spice.labels import labelled_recordings
 from spice.model import Model, ModelLike, as_model
-from spice.tracking import read_at
+from spice.tracking import joined, read_at
 from spice.units import RATE, to_hertz
 
 TONES = 30
 TONE_SECONDS = 1.5
 TONE_RANGE = (45, 69)  # A2 to A4.
 FEWEST_LABELS = 2
+CANDIDATES = 8  # Frames heard for each label that is used.
 NARROWEST = 2.0  # Semitones that the labels must span.
 OUTLIER_CENTS = 50
+MOST_TILT = 1.3
+FURTHEST = 6.0  # Semitones.
 
 
 @dataclass(frozen=True)
@@ -56,33 +59,42 @@ def calibrate(model: ModelLike, folder: PathLike, labels: int = 30, seed: int = 
         raise InputError(
             f"{folder}: a line cannot be fitted to {labels} of its labels; ask for {FEWEST_LABELS} or more"
         )
-    encoder, files = as_model(model).encoder, labelled_recordings(folder)
+    model, files = as_model(model), labelled_recordings(folder)
     owner = np.concatenate([np.full(len(file.times), number) for number, file in enumerate(files)])
     times, pitch = np.concatenate([[file.times, file.pitch] for file in files], axis=1)
     voiced = np.flatnonzero(~np.isnan(pitch))
     if len(voiced) < FEWEST_LABELS:
         raise InputError(f"{folder}: too few voiced labels ({len(voiced)}); add rows on different notes, ideally 30")
-    rows = voiced[choose_labels(pitch[voiced], labels, np.random.default_rng(seed))]
+    rng = np.random.default_rng(seed)
+    rows = np.sort(rng.permutation(voiced)[: CANDIDATES * labels])
     owner, times, pitch = owner[rows], times[rows], pitch[rows]
+    heard = joined([read_at(model.encoder, files[n].recording, times[owner == n]) for n in np.unique(owner)])
+    rows = surest(heard.height, heard.confidence, labels)
+    owner, times, pitch, height = owner[rows], times[rows], pitch[rows], heard.height[rows]
     if np.ptp(pitch) < NARROWEST:
         raise InputError(f"{folder}: the labels are all on one pitch; add some at least {NARROWEST:g} semitones away")
 
-    height = np.concatenate([read_at(encoder, files[n].recording, times[owner == n]).height for n in np.unique(owner)])
-    fitted = fit_line(encoder, height, pitch, robust=True)
+    fitted = fit_line(model.encoder, height, pitch, robust=True)
     columns = [files[n].source for n in owner], times.tolist(), to_hertz(pitch).tolist()
     result = Calibration(fitted, tuple(map(Label, *columns, (100 * (fitted.pitch(height) - pitch)).tolist())))
-    if result.residual > OUTLIER_CENTS:
+    # A line moved by more than a change of tuning means labels in other units, which Huber would follow.
+    moved = np.median(np.abs(pitch - model.pitch(height))) > FURTHEST
+    # Two labels fit any line, and a flat line fits labels that are mostly alike, so the slope is checked as well.
+    if moved or result.residual > OUTLIER_CENTS or not 1 / MOST_TILT < fitted.slope / model.slope < MOST_TILT:
         raise InputError(
-            f"{folder}: most labels disagree with what the model hears, typically by {result.residual:.0f} cents; "
+            f"{folder}: the labels disagree with what the model hears; "
             "check that they are seconds and Hz and belong to these recordings"
         )
     return result
 
 
-def choose_labels(pitch: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Sorted indices of one random label from each of `count` equal shares, low to high: spread steadies a line."""
-    shares = np.array_split(np.argsort(pitch, kind="stable"), min(count, len(pitch)))
-    return np.sort([rng.choice(share) for share in shares])
+def surest(height: np.ndarray, confidence: np.ndarray, count: int) -> np.ndarray:
+    """Sorted indices of the most confident frame in each of `count` equal shares, from low to high.
+
+    Spread steadies a line, and a frame that the encoder mishears would tilt it. No label's value is consulted.
+    """
+    shares = np.array_split(np.argsort(height), min(count, len(height)))
+    return np.sort([share[confidence[share].argmax()] for share in shares])
 
 
 def calibrate_on_tones(encoder: Encoder, rng: np.random.Generator) -> Model:

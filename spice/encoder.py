@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from torch import nn
 
-CONTEXT_SECONDS = 2.1  # No encoder hears further than this from the moment that it reads.
+CONTEXT_SECONDS = 2.2  # No encoder hears further than this from the moment that it reads.
 UNBOUNDED = (-np.inf, np.inf)
 
 

@@ -11,7 +11,7 @@ from mgpvol.backbone.files import PathLike
 from mgpvol.backbone.progress import progress_bar
 from spice.labels import labelled_recordings
 from spice.model import ModelLike, as_model
-from spice.tracking import read_at
+from spice.tracking import joined, read_at
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ def evaluate(folder: PathLike, model: ModelLike = None, progress: bool = False) 
         for file in files:
             readings.append(read_at(model.encoder, file.recording, file.times))
             advance(1)
-    pitch = model.pitch(np.concatenate([reading.height for reading in readings]))
-    voiced, sung = np.concatenate([reading.voiced for reading in readings]).astype(float), 1.0 - np.isnan(truth)
+    heard = joined(readings)
+    pitch, voiced, sung = model.pitch(heard.height), heard.voiced.astype(float), 1.0 - np.isnan(truth)
     columns = sung, 100 * np.nan_to_num(truth), voiced, 100 * pitch
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # About a track with nothing voiced.
         measures = [melody.raw_pitch_accuracy, melody.raw_chroma_accuracy, melody.overall_accuracy]

@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 def teach(lesson: Lesson, steps: int, seed: int, checkpoint: Path | None = None, progress: bool = False) -> None:
     """Train the lesson's networks in place. A run resumed from its `checkpoint` ends as an unbroken one would."""
     optimizers = lesson.optimizers()
-    groups = [(group, group["lr"]) for optimizer in optimizers for group in optimizer.param_groups]
     step = _restore(checkpoint, lesson, optimizers) if checkpoint and checkpoint.exists() else 0
+    groups = [(group, group["lr"]) for optimizer in optimizers for group in optimizer.param_groups]
     lesson.networks.train()
     with progress_bar("Training", steps, progress) as advance, torch.enable_grad():
         advance(step)

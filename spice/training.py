@@ -14,7 +14,7 @@ from spice.corpus import Corpus, scan
 from spice.harmonic.encoder import HarmonicEncoder
 from spice.harmonic.lesson import HarmonicLesson
 from spice.lesson import Lesson
-from spice.model import Model, load
+from spice.model import Model, as_model, load
 from spice.paper.lesson import PaperLesson
 from spice.paper.networks import Decoder, PaperEncoder
 from spice.trainer import teach
@@ -27,12 +27,13 @@ class Preset:
     width: int | None  # Of a new paper encoder; None adapts the shipped one instead.
 
 
-PRESETS = {"default": Preset(steps=800, width=None), "paper": Preset(steps=12_000, width=8)}
+PRESETS = {"default": Preset(steps=800, width=None), "paper": Preset(steps=9000, width=8)}
 WIDTHS = (2, 256)
 ADAPTING_RATE = 3e-4  # Low, so that what the shipped model knows of other sounds survives.
 CHECK_SECONDS = 120
 CHECK_SEMITONES = 3
-FEWEST_FOLLOWING = 0.4
+CHECK_HOP = 0.04
+FEWEST_RIGHT = 0.7  # Within a semitone.
 
 
 def train(
@@ -66,29 +67,41 @@ def train(
 
     rng = np.random.default_rng(seed)
     model = calibrate_on_tones(lesson.encoder, rng)
-    following = share_following_shift(model, held_out, rng)
-    if output and following >= FEWEST_FOLLOWING:
+    fault = find_collapse(model, held_out, rng)
+    if output and not fault:
         model.save(output)
     if checkpoint:
         checkpoint.unlink()
-    if following < FEWEST_FOLLOWING:
+    if fault:
         raise InputError(
-            f"{folder}: training collapsed, so nothing was saved: pitch follows a shift on only {following:.0%} of "
-            "held-out frames; use more steps, another seed, or recordings of one clear voice"
+            f"{folder}: training collapsed, so nothing was saved: {fault}; "
+            "use more steps, another seed, or recordings of one clear voice"
         )
     return model
 
 
-def share_following_shift(model: Model, corpus: Corpus, rng: np.random.Generator) -> float:
-    """The share of the louder frames whose pitch rises as much as the audio is transposed, to within a semitone."""
-    errors = []
+def find_collapse(model: Model, corpus: Corpus, rng: np.random.Generator) -> str | None:
+    """What is wrong with a model on the clearest frames of held-out audio, if anything.
+
+    Pitch must follow a transposition. It may do so and still give each timbre or octave a scale of its own,
+    so it must also agree with the shipped model.
+    """
+    judge, misses = as_model(None).encoder, []
     for audio in corpus.draw(CHECK_SECONDS, rng):
-        level = audio[: len(audio) // 512 * 512].reshape(-1, 512).std(1)
-        times = (np.flatnonzero(level >= np.quantile(level, 0.7)) + 0.5) * 512 / RATE
-        before = model.encoder.read(audio, times)
-        after = model.encoder.read(transpose(audio, CHECK_SEMITONES), times / speed(CHECK_SEMITONES))
-        errors.append(model.pitch(after.height) - model.pitch(before.height) - CHECK_SEMITONES)
-    return float(np.mean(np.abs(np.concatenate(errors)) < 1))
+        times = np.arange(0, len(audio) / RATE, CHECK_HOP)
+        expected = judge.read(audio, times)
+        before = model.pitch(model.encoder.read(audio, times).height)
+        after = model.pitch(
+            model.encoder.read(transpose(audio, CHECK_SEMITONES), times / speed(CHECK_SEMITONES)).height
+        )
+        misses.append(np.c_[after - before - CHECK_SEMITONES, before - expected.height, expected.confidence])
+    rows = np.vstack(misses)
+    clear = rows[rows[:, 2] >= min(0.9, np.quantile(rows[:, 2], 0.9)), :2]
+    shares = np.mean(np.abs(clear) < 1, axis=0)
+    for share, what in zip(shares, ("follows a shift", "agrees with the shipped model"), strict=True):
+        if share < FEWEST_RIGHT:
+            return f"pitch {what} on only {share:.0%} of held-out frames"
+    return None
 
 
 def _settings(preset: str, steps: int | None, width: int | None, seed: int) -> Preset:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from spice.encoder import UNBOUNDED, Encoder, Reading
-from spice.harmonic.level import relative_level
+from spice.harmonic.level import relative_level, without_offset
 from spice.harmonic.network import CONTEXT_FRAMES, PITCH_BINS, HarmonicNetwork, Logits
 from spice.harmonic.refinement import refine
 from spice.harmonic.spectrum import BINS_PER_OCTAVE, HOP, LOWEST_PITCH, REACH, LogSpectrum
@@ -15,7 +15,8 @@ BIN_SEMITONES = 12 / BINS_PER_OCTAVE
 PITCHES = LOWEST_PITCH + BIN_SEMITONES * np.arange(PITCH_BINS)
 AROUND_PEAK = np.arange(-2, 3)  # 50 cents either side.
 LEAP = 2.5  # Semitones between two frames beyond which the pitch jumped and did not glide.
-VOICING_THRESHOLD = 0.5
+VOICING_THRESHOLD = 0.6
+PLAUSIBLE = 0.02  # With less chance than this inside the bounds, the sound lies outside them.
 FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced to judged on its merits.
 FRAME_MULTIPLE = 20  # The network needs a multiple of its skips, and torch compiles kernels anew for each length.
 
@@ -35,15 +36,17 @@ class HarmonicEncoder(Encoder):
         return self.network(*self.spectrum(audio))
 
     def read(self, audio: np.ndarray, times: np.ndarray, bounds: tuple[float, float] = UNBOUNDED) -> Reading:
-        places = times * RATE / HOP
-        frames = np.arange(
-            max(int(places[0]) - CONTEXT_FRAMES, 0), min(int(places[-1]) + CONTEXT_FRAMES, len(audio) // HOP) + 2
-        )
+        # Whole samples, so that a moment midway between two frames is treated alike wherever the audio starts.
+        audio, places = without_offset(audio), np.rint(times * RATE) / HOP
+        last = min(int(places[-1]) + CONTEXT_FRAMES, len(audio) // HOP) + 1
+        frames = np.arange(max(int(places[0]) - CONTEXT_FRAMES, 0), last + 1)
         chances, voicing, alone = self._hear(audio, frames)
-        pitch, share = _peaks(chances, bounds)
+        chances = (chances + 1e-30) * (np.abs(PITCHES - np.clip(PITCHES, *bounds)) <= BIN_SEMITONES)
+        pitch, share = _peaks(chances)
+        voicing *= np.minimum(chances.sum(1) / PLAUSIBLE, 1)
         voicing *= np.interp(relative_level(audio)[frames], FAINT_DECIBELS, (0, 1))
 
-        before, nearest = places.astype(int) - frames[0], np.rint(places).astype(int) - frames[0]
+        before, nearest = places.astype(int) - frames[0], (places + 0.5).astype(int) - frames[0]
         glides = np.abs(pitch[before + 1] - pitch[before]) < LEAP
         rough = np.where(glides, np.interp(places, frames, pitch), pitch[nearest])
         return Reading(
@@ -61,11 +64,9 @@ class HarmonicEncoder(Encoder):
         return [x[0, : len(frames)].cpu().numpy() for x in (pitch.softmax(-1), voicing.sigmoid(), alone.sigmoid())]
 
 
-def _peaks(chances: np.ndarray, bounds: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
-    """Each frame's mean pitch around its likeliest bin within `bounds`, and the chance that lies there."""
-    allowed = np.abs(PITCHES - np.clip(PITCHES, *bounds)) <= BIN_SEMITONES
-    peak = np.argmax((chances + 1e-30) * allowed, axis=1)
-    bins = peak[:, None] + AROUND_PEAK
-    near = np.take_along_axis(np.pad(chances, ((0, 0), (2, 2))), bins + 2, 1) + 1e-30
-    share = near.sum(1)
-    return LOWEST_PITCH + BIN_SEMITONES * (near * bins).sum(1) / share, np.minimum(share, 1)
+def _peaks(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's mean pitch around its likeliest bin, and the share of its chances that lies there."""
+    bins = chances.argmax(1)[:, None] + AROUND_PEAK
+    near = np.take_along_axis(np.pad(chances, ((0, 0), (2, 2))), bins + 2, 1)
+    mean = np.average(bins, 1, near)
+    return LOWEST_PITCH + BIN_SEMITONES * mean, np.minimum(near.sum(1) / chances.sum(1), 1)

@@ -45,8 +45,8 @@ class HarmonicLesson:
         return self.encoder
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
-        matrices = [p for p in self.encoder.parameters() if p.ndim == 2 and len(p) > 2]
-        others = [p for p in self.encoder.parameters() if p.ndim != 2 or len(p) <= 2]
+        matrices = [p for p in self.encoder.parameters() if p.ndim == 2]
+        others = [p for p in self.encoder.parameters() if p.ndim != 2]
         return [
             torch.optim.Muon(matrices, self.learning_rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
             torch.optim.Adam(others, self.learning_rate),
@@ -58,7 +58,7 @@ class HarmonicLesson:
         synthetic = [synthetic_clip(rng) for _ in range(count)]
         real = [self._transposed(audio, rng) for audio in self.recordings.draw(seconds, rng)] if self.recordings else []
         if self.backing:
-            backings = [transpose(audio, rng.integers(-3, 4)) for audio in self.backing.draw(2 * seconds, rng)]
+            backings = [transpose(audio, float(rng.integers(-3, 4))) for audio in self.backing.draw(2 * seconds, rng)]
         else:
             backings = [synthetic_backing(rng) for _ in range(count)]
         mixer = Mixer(backings, rng)
@@ -66,7 +66,7 @@ class HarmonicLesson:
         device = self.encoder.network.pitch.weight.device
         while True:
             chosen = rng.choice(3, BATCH, p=[REAL_SHARE, INSTRUMENT_SHARE, 1 - REAL_SHARE - INSTRUMENT_SHARE])
-            examples = [mixer.example(sources[kind][rng.integers(len(sources[kind]))]) for kind in chosen]
+            examples = [mixer.example(sources[kind][int(rng.integers(len(sources[kind])))]) for kind in chosen]
             audio, pitch, voicing, alone = (
                 torch.tensor(np.stack(column), dtype=torch.float32, device=device)
                 for column in zip(*examples, strict=True)

@@ -9,6 +9,7 @@ from scipy import fft
 from mgpvol.backbone.voice import wander
 from spice.harmonic.clip import Clip
 from spice.harmonic.spectrum import HOP, REACH
+from spice.harmonic.synthesis import play
 from spice.units import RATE, excerpt
 
 FRAMES = 60
@@ -92,10 +93,12 @@ def _room(rng: np.random.Generator) -> np.ndarray:
 
 
 def _noise(rng: np.random.Generator) -> np.ndarray:
-    """Noise of unit RMS from white to a rumble: steady, gusty or crackling."""
+    """Noise of unit RMS from white to a rumble: steady, gusty or crackling, at times with mains hum."""
     source = rng.standard_normal(SPAN)
     if rng.random() < 0.3:
         source *= np.exp(rng.uniform(0, 2) * wander(SPAN, 10 ** rng.uniform(1.5, 3.7), rng))
     gain = _colour(rng.choice([0, 4, 9]), rng) * 2 ** (-_OCTAVES * rng.uniform(-0.1, 1.2))
     noise = fft.irfft(fft.rfft(source) * gain * (_OCTAVES > 0))
+    if rng.random() < 0.12:
+        noise += noise.std() * rng.uniform(0.3, 1.5) * play(np.full(SPAN, rng.choice([50.0, 60.0, 100.0, 120.0])), rng)
     return (noise / noise.std()).astype(np.float32)

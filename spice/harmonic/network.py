@@ -8,14 +8,15 @@ from torch.nn import functional as F
 
 from spice.harmonic.spectrum import BINS_PER_OCTAVE, WINDOWS
 
-FOLD = 2  # Bins that share a position inside the network, as channels.
-OCTAVE = BINS_PER_OCTAVE // FOLD
+FOLD = 2
+OCTAVE = BINS_PER_OCTAVE // FOLD  # In positions, at the layer that gathers harmonics.
 POSITIONS = 6 * OCTAVE
 PITCH_BINS = POSITIONS * FOLD
 # The ratios 1, 1.25, 1.5 and 1.75 in positions. Five octaves of them hold harmonics 1–8, 10, 12 and 14,
 # and the places between harmonics that must be empty.
 RATIOS = (0, 8, 14, 19)
 PARTIAL_CHANNELS = 8
+HARMONIC_CHANNELS = 24
 FRAME_CHANNELS = 32
 SKIPS = (2, 5)
 LEVEL_REACH = 15  # Frames either side against which a frame's level is judged.
@@ -39,32 +40,29 @@ class HarmonicNetwork(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.partials = _Conv(FOLD * len(WINDOWS), PARTIAL_CHANNELS, (3, 3))
-        self.harmonics = _OctaveConv(len(RATIOS) * PARTIAL_CHANNELS, 3 * width // 2, (5, 1), padding=(0, 0))
-        self.narrow = _Conv(3 * width // 2, width)
+        self.harmonics = _OctaveConv(len(RATIOS) * PARTIAL_CHANNELS, HARMONIC_CHANNELS, OCTAVE, 5, padding=0)
+        self.narrow = nn.Linear(FOLD * HARMONIC_CHANNELS, width)
         self.near = _Conv(width, width, (3, 3))
-        self.octaves = _OctaveConv(width, width, (3, 1))
-        self.rivals = nn.Sequential(_Conv(width, FRAME_CHANNELS, (5, 1)), nn.ReLU(), _Conv(FRAME_CHANNELS, width))
+        self.octaves = _OctaveConv(width, width, OCTAVE // FOLD, 3, padding=1)
+        self.rivals = nn.Sequential(_Conv(width, FRAME_CHANNELS, (5, 1)), nn.Linear(FRAME_CHANNELS, width))
         self.far = nn.ModuleList(_SkippingConv(width, skip) for skip in SKIPS)
-        self.pitch = nn.Linear(width, FOLD)
+        self.pitch = nn.Linear(width, FOLD * FOLD)
         self.verdicts = nn.Sequential(
             _Conv(2 * width + 2, FRAME_CHANNELS, (5, 1)),
-            nn.ReLU(),
             _Conv(FRAME_CHANNELS, FRAME_CHANNELS, (5, 1)),
-            nn.ReLU(),
-            _Conv(FRAME_CHANNELS, 2),
+            nn.Linear(FRAME_CHANNELS, 2),
         )
 
     def forward(self, features: Tensor, level: Tensor) -> Logits:
         """Takes what `LogSpectrum` returns."""
-        x = self.partials(features.reshape(*level.shape, -1, FOLD * len(WINDOWS))).relu()
-        x = F.pad(x, (0, 0, OCTAVE, 2 * OCTAVE))
+        x = F.pad(self.partials(_fold(features)), (0, 0, OCTAVE, 2 * OCTAVE))
         x = torch.cat([x[:, :, ratio : ratio + POSITIONS + 4 * OCTAVE] for ratio in RATIOS], -1)
-        x = self.narrow(self.harmonics(x).relu())
-        x = x + self.near(x).relu()
+        x = self.narrow(_fold(self.harmonics(x)))
+        x = x + self.near(x)
         early = _strongest(x)
-        x = x + (self.octaves(x) + self.rivals(early)).relu()
+        x = x + self.octaves(x + self.rivals(early))
         for layer in self.far:
-            x = x + layer(x).relu()
+            x = x + layer(x)
         pitch = self.pitch(x).flatten(2)
 
         loudest = F.max_pool1d(level, 2 * LEVEL_REACH + 1, 1, LEVEL_REACH)
@@ -73,12 +71,17 @@ class HarmonicNetwork(nn.Module):
         return Logits(pitch, *verdicts[:, :, 0].unbind(-1))
 
 
+def _fold(x: Tensor) -> Tensor:
+    """Halve the positions by making channels of neighbours, which keeps the detail and saves work."""
+    return x.reshape(*x.shape[:2], -1, FOLD * x.shape[-1])
+
+
 def _strongest(x: Tensor) -> Tensor:
-    return F.max_pool2d(x.permute(0, 3, 1, 2), (1, POSITIONS)).permute(0, 2, 3, 1)
+    return F.max_pool2d(x.permute(0, 3, 1, 2), (1, x.shape[2])).permute(0, 2, 3, 1)
 
 
 class _Conv(nn.Module):
-    """A convolution over frames and positions. Its weight is a matrix, as the Muon optimiser needs.
+    """A convolution over frames and positions, and a ReLU. Its weight is a matrix, as the Muon optimiser needs.
 
     The subclasses dilate it by reshaping their input, which trains twice as fast on a CPU as torch's dilation.
     """
@@ -92,14 +95,19 @@ class _Conv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.matrix.weight.unflatten(1, (*self.size, -1)).permute(0, 3, 1, 2)
-        return F.conv2d(x.permute(0, 3, 1, 2), weight, self.matrix.bias, padding=self.padding).permute(0, 2, 3, 1)
+        y = F.conv2d(x.permute(0, 3, 1, 2), weight, self.matrix.bias, padding=self.padding)
+        return y.relu_().permute(0, 2, 3, 1)
 
 
 class _OctaveConv(_Conv):
     """Joins positions an octave apart within one frame."""
 
+    def __init__(self, inputs: int, outputs: int, octave: int, size: int, padding: int) -> None:
+        super().__init__(inputs, outputs, (size, 1), (padding, 0))
+        self.octave = octave
+
     def forward(self, x: Tensor) -> Tensor:
-        y = super().forward(x.flatten(0, 1).unflatten(1, (-1, OCTAVE)))
+        y = super().forward(x.flatten(0, 1).unflatten(1, (-1, self.octave)))
         return y.flatten(1, 2).unflatten(0, x.shape[:2])
 
 

@@ -12,7 +12,7 @@ from spice.units import RATE, to_hertz, to_pitch
 SIZE = 1024
 
 PERIOD_FRAME = 640
-PERIOD_RANGE = (38.0, 79.0)  # From three periods a frame to 20 samples a period.
+PERIOD_RANGE = (38.0, 76.0)  # From three periods a frame to 24 samples a period.
 PERIOD_SEARCH = 3.0  # Semitones either way.
 _LAGS = np.arange(16, 264)
 

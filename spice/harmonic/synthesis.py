@@ -54,7 +54,7 @@ def synthetic_backing(rng: np.random.Generator) -> np.ndarray:
     """A few seconds of struck and held chords over a bass."""
     bars = []
     for length in np.diff(np.sort([0, *rng.integers(1, CLIP_SECONDS * 100, 4) * RATE // 100, CLIP_SECONDS * RATE])):
-        chord = rng.integers(33, 45) + rng.choice([0, 12, 19, 24, 27 + rng.integers(2), 31, 36], 4, replace=False)
+        chord = rng.integers(33, 45) + rng.choice([0, 12, 19, 24, 27 + int(rng.integers(2)), 31, 36], 4, replace=False)
         decay = np.exp(-np.arange(length) / RATE * rng.uniform(0, 5))
         bars.append(decay * sum(play(np.full(length, hertz), rng) for hertz in to_hertz(chord)) if length else decay)
     return np.concatenate(bars).astype(np.float32)
@@ -116,7 +116,7 @@ def _roughness(hertz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _add_consonants(audio: np.ndarray, voiced: np.ndarray, rng: np.random.Generator) -> None:
     """Put a hiss, a burst or a breath before most onsets."""
     for onset in np.flatnonzero(np.diff(voiced.astype(int)) > 0) * RATE // CONTROL_RATE:
-        length = min(onset, int(RATE * rng.choice([0.02, 0.06, 0.12, 0.3])))
+        length = min(int(onset), int(RATE * rng.choice([0.02, 0.06, 0.12, 0.3])))
         if length > 100 and rng.random() < 0.75:
             octaves = np.log2(np.fft.rfftfreq(length, 1 / RATE) + 1)
             shape = sum(1 / (1 + ((octaves - peak) / rng.uniform(0.1, 0.6)) ** 2) for peak in rng.uniform(9, 13, 2))

@@ -13,7 +13,8 @@ LOWEST_HERTZ = 32.70
 BINS_PER_OCTAVE = 24
 BINS = 190
 HOP = 512
-Q = (2 ** (2 / BINS_PER_OCTAVE) + 1) / (2 ** (2 / BINS_PER_OCTAVE) - 1)
+FILTER_SCALE = 0.5  # Filters of half the usual length. At full length, 0.3 s for a low voice, they smear every glide.
+Q = FILTER_SCALE * (2 ** (2 / BINS_PER_OCTAVE) + 1) / (2 ** (2 / BINS_PER_OCTAVE) - 1)
 
 
 def cqt(audio: np.ndarray, times: np.ndarray) -> Tensor:

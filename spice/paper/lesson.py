@@ -17,9 +17,9 @@ VOICE_OCTAVES = 4
 SIGMA = 1 / (BINS_PER_OCTAVE * VOICE_OCTAVES)  # The change in height that one bin should make.
 PITCH_WEIGHT = 3e5
 BATCH = 64
-LEARNING_RATE = 1e-3
+LEARNING_RATE = 2e-3
 ROUND_SECONDS = 1200
-OCTAVE_CHANCES = {-12: 0.1, 0: 0.8, 12: 0.1}
+OCTAVE_CHANCES = {-12: 0.04, 0: 0.92, 12: 0.04}
 BACKING_DECIBELS = (-5, 25)
 QUIETEST = 0.3  # The share of each piece's frames that is dropped as silence.
 
@@ -30,7 +30,7 @@ class PaperLesson:
     decoder: Decoder
     recordings: Corpus
     backing: Corpus | None
-    round_steps: int = 1000
+    round_steps: int = 1500
 
     @property
     def networks(self) -> nn.Module:

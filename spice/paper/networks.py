@@ -16,13 +16,17 @@ CHANNELS = (1, 2, 4, 8, 8, 8)  # Times the width.
 LAST_LENGTH = SLICE // 2 ** len(CHANNELS)
 HEAD_UNITS = 48
 SILENCE = 1e-7
-VOICING_THRESHOLD = 0.7
+VOICING_THRESHOLD = 0.75
 
 
 def slices(frames: Tensor, offsets: Tensor) -> Tensor:
-    """`SLICE` bins of each frame, divided by their peak. Moving the slice up stands in for moving the pitch down."""
+    """`SLICE` bins of each frame. Moving the slice up stands in for moving the pitch down.
+
+    Dividing by the peak and taking the square root are not in the paper. The root brings up the higher harmonics,
+    whose shorter filters follow a glide, and a small network learns several times faster with it.
+    """
     cut = frames.gather(1, FIRST_BIN + offsets[:, None] + torch.arange(SLICE, device=frames.device))
-    return cut / (cut.amax(1, keepdim=True) + SILENCE)
+    return (cut / (cut.amax(1, keepdim=True) + SILENCE)).sqrt()
 
 
 class PaperEncoder(Encoder):

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+import soundfile
+import torch
+
+import spice
+from mgpvol.backbone.device import seeded
+from spice import InputError, trainer
+from spice.corpus import scan
+from spice.harmonic.lesson import HarmonicLesson
+from spice.paper.lesson import PaperLesson
+from spice.paper.networks import Decoder, PaperEncoder
+from spice.training import find_collapse
+
+
+def buzz(hertz):
+    return sum(np.sin(2 * np.pi * k * np.cumsum(hertz) / 16000) / k for k in (1, 2, 3)) / 2
+
+
+def test_the_paper_preset_learns_pitch_without_labels(tmp_path, song):
+    time = np.arange(6 * 16000) / 16000
+    for number in range(5):
+        hertz = 220 * 2 ** (1.05 * np.sin(0.8 * time + 1.3 * number))
+        soundfile.write(tmp_path / f"{number}.wav", buzz(hertz), 16000)
+    (tmp_path / "0.csv").write_bytes(b"\0 would be refused if it were read")
+    state = torch.get_rng_state()
+    model = spice.train(tmp_path, tmp_path / "m.spice", preset="paper", steps=500)
+    audio = buzz(song.hertz(time[:64000]))
+    track = spice.estimate(audio, 16000, model=tmp_path / "m.spice")
+    assert np.median(song.cents(track)) < 50
+    np.testing.assert_equal(vars(track), vars(spice.estimate(audio, 16000, model=model)))
+    assert not spice.estimate(np.zeros(1), 16000, model=model).voiced.any()
+    assert torch.equal(state, torch.get_rng_state())
+    assert not list(tmp_path.glob("*.checkpoint"))
+
+
+def test_adapting_changes_the_shipped_model_and_keeps_it_accurate(takes, song, command):
+    assert command("train", takes, "--steps", 5, "-o", "m.spice")[0] == 0
+    adapted, shipped = (spice.estimate(song.audio(), 16000, model=model) for model in ("m.spice", None))
+    assert song.cents(adapted).max() < 10
+    assert not np.array_equal(adapted.confidence, shipped.confidence)
+
+
+@pytest.mark.parametrize("kind", ["paper", "harmonic"])
+def test_an_interrupted_run_resumes_to_the_same_weights(takes, tmp_path, monkeypatch, kind):
+    def lesson():
+        with seeded(0):
+            if kind == "paper":
+                return PaperLesson(PaperEncoder(2), Decoder(1), scan(takes), scan(takes), round_steps=2)
+            return HarmonicLesson(spice.load().encoder, scan(takes), None, 1e-3, round_steps=2)
+
+    trainer.teach(unbroken := lesson(), 4, seed=1)
+    batches, schedule = [], trainer._schedule
+
+    def interrupt(done):
+        if done > 0.75:
+            raise KeyboardInterrupt
+        return schedule(done)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trainer, "_schedule", interrupt)
+        trainer.teach(lesson(), 4, 1, tmp_path / "checkpoint")
+    resumed = lesson()
+    resumed.encoder.register_forward_hook(lambda *_: batches.append(torch.is_grad_enabled()))
+    trainer.teach(resumed, 4, 1, tmp_path / "checkpoint")
+    assert sum(batches) == 2
+    torch.testing.assert_close(resumed.networks.state_dict(), unbroken.networks.state_dict(), rtol=0, atol=0)
+
+
+def test_a_model_that_follows_shifts_on_the_wrong_scale_has_collapsed(takes):
+    shipped, rng = spice.load(), np.random.default_rng(0)
+    assert find_collapse(shipped, scan(takes), rng) is None
+    assert "agrees" in find_collapse(spice.Model(shipped.encoder, intercept=5), scan(takes), rng)
+
+
+def test_a_collapsed_run_is_not_saved(takes, tmp_path):
+    (model := tmp_path / "m.spice").write_text("earlier")
+    with pytest.raises(InputError, match=r"collapsed.*follows a shift"):
+        spice.train(takes, model, preset="paper", steps=1)
+    assert model.read_text() == "earlier"
+
+
+@pytest.mark.parametrize(("audio", "message"), [(None, "no recordings"), (np.zeros(80000), "only silence")])
+def test_a_folder_without_sound_is_refused(tmp_path, audio, message):
+    if audio is not None:
+        soundfile.write(tmp_path / "a.wav", audio, 16000)
+    (model := tmp_path / "m.spice").write_text("earlier")
+    with pytest.raises(InputError, match=message):
+        spice.train(tmp_path, model)
+    assert model.read_text() == "earlier"
+
+
+def test_a_corpus_is_drawn_in_bounded_pieces_apart_from_those_held_out(takes):
+    whole = scan(takes)
+    kept, held_out = whole.split()
+    assert held_out.pieces
+    assert sorted(map(whole.pieces.index, [*kept.pieces, *held_out.pieces])) == list(range(len(whole.pieces)))
+    assert 3 <= sum(map(len, kept.draw(3, np.random.default_rng(0)))) / 16000 < 5
