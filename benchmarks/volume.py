@@ -29,7 +29,7 @@ SETTINGS = {
     "no take term": {"position_kernels": (), "noise": 0.5, "learn_noise": True},
     "gate on time since the onset and to the offset": {"gate_columns": (1, 2)},
     "gate on those and the trend's value": {"gate_columns": (1, 2, -2)},
-    "Dirichlet process": {"experts": "auto", "concentration": 1.0},
+    "Dirichlet process": {"experts": "auto"},
     "Markov assignments": {"stickiness": 2.0},
     "SVI": {"engine": "svi"},
 }

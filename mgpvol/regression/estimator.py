@@ -10,7 +10,7 @@ from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 from mgpvol.inference.chains import check_cost, run_chains
-from mgpvol.inference.first_stage import FirstStage
+from mgpvol.inference.first_stage import TREND_SPREAD, TREND_VALUE, FirstStage
 from mgpvol.inference.posterior import prediction_draws
 from mgpvol.inference.sites import checked_problem
 from mgpvol.inference.svi import run_svi
@@ -141,8 +141,9 @@ def _group_numbers(groups: ArrayLike | None, rows: int) -> np.ndarray | None:
 
 def _check_unknowns(X: np.ndarray, settings: ModelSettings) -> None:
     """Only the trend's and the experts' terms can do without a value."""
-    used = [c for c in settings.gate_columns or range(X.shape[1]) if c >= 0 or not settings.trend]
-    if outside := [c for c in used if not -X.shape[1] <= c < X.shape[1]]:
+    appended = (TREND_VALUE, TREND_SPREAD) if settings.trend else ()
+    used = [column for column in settings.gate_columns or range(X.shape[1]) if column not in appended]
+    if outside := [column for column in used if column not in range(X.shape[1])]:
         raise InputError(f"gate_columns has {outside[0]}; give columns of X, from 0 to {X.shape[1] - 1}")
     needed = range(X.shape[1]) if settings.exact else [settings.position, *used]
     for row, column in np.argwhere(np.isnan(X[:, needed])):

@@ -38,6 +38,7 @@ class Material:
     quantity: str = "db"
     extras: Mapping[str, float] = field(default_factory=dict)
     contexts: int = 3
+    counted_experts: bool = True  # False where a Dirichlet process decides.
 
 
 def paper_preset(material: Material) -> Preset:
@@ -60,7 +61,8 @@ def default_preset(material: Material) -> Preset:
     size = float(np.clip(material.frames / 4000, 1, 16))  # Roughly, minutes of singing.
     settings = {
         "experts": 6 if corpus else 4,
-        "concentration": material.frames / 15 if corpus else 1.0,  # So much data would otherwise empty some experts.
+        # A corpus would otherwise leave some experts empty.
+        "concentration": material.frames / 15 if corpus and material.counted_experts else 1.0,
         "gate_columns": (TREND_SPREAD,),
         "position_kernels": (*map(rbf, TAKE_LENGTHSCALES), *[vibrato(VIBRATO_HERTZ)] * pitch),
         "signal": 0.5,

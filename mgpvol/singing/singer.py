@@ -50,7 +50,8 @@ class Singer:
     ) -> "Singer":
         """`settings` are those of GPMixture, and override the preset's."""
         lengths = [len(take.values) for take in takes]
-        chosen = choose_preset(preset, PRESETS)(Material(sum(lengths), quantity, _extra_spreads(takes), contexts))
+        material = Material(sum(lengths), quantity, _extra_spreads(takes), contexts, settings.get("experts") != "auto")
+        chosen = choose_preset(preset, PRESETS)(material)
         X, y, notes = _stacked(takes, chosen.columns)
         fitted = GPMixture(preset=None, **chosen.settings | settings).fit(X, y, notes).fitted
         time = HOP * np.concatenate([take.frames.number for take in takes])
