@@ -8,6 +8,7 @@ from spice.encoder import UNBOUNDED, Encoder, Reading
 from spice.harmonic.level import relative_level, without_offset
 from spice.harmonic.network import CONTEXT_FRAMES, PITCH_BINS, HarmonicNetwork, Logits
 from spice.harmonic.refinement import refine
+from spice.harmonic.restlessness import RESTLESS, RESTLESS_FRAMES, restlessness
 from spice.harmonic.spectrum import BINS_PER_OCTAVE, HOP, LOWEST_PITCH, REACH, LogSpectrum
 from spice.units import RATE, excerpt
 
@@ -38,8 +39,9 @@ class HarmonicEncoder(Encoder):
     def read(self, audio: np.ndarray, times: np.ndarray, bounds: tuple[float, float] = UNBOUNDED) -> Reading:
         # Whole samples, so that a moment midway between two frames is treated alike wherever the audio starts.
         audio, places = without_offset(audio), np.rint(times * RATE) / HOP
-        last = min(int(places[-1]) + CONTEXT_FRAMES, len(audio) // HOP) + 1
-        frames = np.arange(max(int(places[0]) - CONTEXT_FRAMES, 0), last + 1)
+        reach = CONTEXT_FRAMES + RESTLESS_FRAMES
+        last = min(int(places[-1]) + reach, len(audio) // HOP) + 1
+        frames = np.arange(max(int(places[0]) - reach, 0), last + 1)
         chances, voicing, alone = self._hear(audio, frames)
         chances = (chances + 1e-30) * (np.abs(PITCHES - np.clip(PITCHES, *bounds)) <= BIN_SEMITONES)
         pitch, share = _peaks(chances)
@@ -49,8 +51,9 @@ class HarmonicEncoder(Encoder):
         before, nearest = places.astype(int) - frames[0], (places + 0.5).astype(int) - frames[0]
         glides = np.abs(pitch[before + 1] - pitch[before]) < LEAP
         rough = np.where(glides, np.interp(places, frames, pitch), pitch[nearest])
+        restless = np.interp(places, frames, restlessness(pitch, share * voicing)) > RESTLESS
         return Reading(
-            height=refine(audio, times, rough, np.interp(places, frames, alone) > 0.5)[0],
+            height=refine(audio, times, rough, np.interp(places, frames, alone) > 0.5, restless)[0],
             confidence=np.interp(places, frames, share * voicing),
             voiced=np.interp(places, frames, voicing) > VOICING_THRESHOLD,
         )

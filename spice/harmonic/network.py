@@ -56,7 +56,8 @@ class HarmonicNetwork(nn.Module):
     def forward(self, features: Tensor, level: Tensor) -> Logits:
         """Takes what `LogSpectrum` returns."""
         x = F.pad(self.partials(_fold(features)), (0, 0, OCTAVE, 2 * OCTAVE))
-        x = torch.cat([x[:, :, ratio : ratio + POSITIONS + 4 * OCTAVE] for ratio in RATIOS], -1)
+        places = torch.arange(POSITIONS + 4 * OCTAVE)[:, None] + torch.tensor(RATIOS)
+        x = x.flatten(0, 1).index_select(1, places.flatten().to(x.device)).view(*level.shape, len(places), -1)
         x = self.narrow(_fold(self.harmonics(x)))
         x = x + self.near(x)
         early = _strongest(x)

@@ -1,5 +1,7 @@
 """The front end: spectra at three time scales on one log-frequency axis."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,7 +13,8 @@ WINDOWS = (2048, 1024, 512)  # The longest parts the notes of a chord; the short
 REACH = max(WINDOWS) // 2
 LOWEST_PITCH = 25.0  # 34.6 Hz
 BINS_PER_OCTAVE = 48
-OCTAVES = 8
+BINS = 8 * BINS_PER_OCTAVE
+BLOCK_EDGES = (0, 128, 192, 240, 272, 304, 320, 336, 352, 368, BINS)  # Narrower where bands are wide.
 SILENCE = 1e-8  # An amplitude well below one step of 24-bit audio.
 
 
@@ -35,20 +38,20 @@ class LogSpectrum(nn.Module):
 
 
 class _Scale(nn.Module):
-    """One window's power in triangular bands, an octave at a time because the whole matrix is nearly empty."""
+    """One window's power in triangular bands, a block at a time because the whole matrix is nearly empty."""
 
     window: Tensor
     bands: Tensor
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        centres = to_hertz(LOWEST_PITCH + np.arange(OCTAVES * BINS_PER_OCTAVE) * 12 / BINS_PER_OCTAVE)
+        centres = to_hertz(LOWEST_PITCH + np.arange(BINS) * 12 / BINS_PER_OCTAVE)
         widths = np.maximum(centres * (2 ** (1 / BINS_PER_OCTAVE) - 1), RATE / size)
         bands = np.maximum(0, 1 - np.abs(np.fft.rfftfreq(size, 1 / RATE)[:, None] - centres) / widths)
         bands = bands.repeat(2, axis=0)  # A row for each real part and each imaginary part.
-        octaves = [slice(start, start + BINS_PER_OCTAVE) for start in range(0, len(centres), BINS_PER_OCTAVE)]
-        used = [np.flatnonzero(bands[:, octave].any(axis=1)) for octave in octaves]
-        self.blocks = [(slice(rows[0], rows[-1] + 1), octave) for rows, octave in zip(used, octaves, strict=True)]
+        blocks = [slice(*ends) for ends in pairwise(BLOCK_EDGES)]
+        used = [np.flatnonzero(bands[:, block].any(axis=1)) for block in blocks]
+        self.blocks = [(slice(rows[0], rows[-1] + 1), block) for rows, block in zip(used, blocks, strict=True)]
         self.register_buffer("bands", torch.tensor(bands, dtype=torch.float32), persistent=False)
         self.register_buffer("window", torch.hann_window(size, dtype=torch.float32) * 4 / size, persistent=False)
 
@@ -56,4 +59,4 @@ class _Scale(nn.Module):
         half = len(self.window) // 2
         spectrum = torch.fft.rfft(frames[..., REACH - half : REACH + half] * self.window)
         power = torch.view_as_real(spectrum).flatten(-2).square_()
-        return torch.cat([power[..., rows] @ self.bands[rows, octave] for rows, octave in self.blocks], -1)
+        return torch.cat([power[..., rows] @ self.bands[rows, block] for rows, block in self.blocks], -1)

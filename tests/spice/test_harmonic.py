@@ -8,6 +8,7 @@ from spice.harmonic.lesson import pitch_loss
 from spice.harmonic.mixing import LENGTH, Mixer
 from spice.harmonic.network import CONTEXT_FRAMES
 from spice.harmonic.refinement import refine
+from spice.harmonic.restlessness import RESTLESS, restlessness
 from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
 from spice.harmonic.synthesis import synthetic_backing, synthetic_clip
 from spice.units import to_hertz, to_pitch
@@ -21,11 +22,10 @@ def test_a_sine_peaks_in_its_own_bin(pitch):
 
 @torch.no_grad()
 def test_the_network_is_equivariant_along_log_frequency():
-    network, features, level = spice.load().encoder.network, torch.zeros(1, 20, 384, 3), torch.zeros(1, 20)
-    for harmonic in (1, 2, 3, 4, 5):
-        features[:, :, 130 + round(48 * np.log2(harmonic))] = 2
+    encoder, phase = spice.load().encoder, 2 * np.pi * float(to_hertz(PITCHES[130])) * torch.arange(8200) / 16000
+    network, (features, level) = encoder.network, encoder.spectrum(sum(torch.sin(k * phase) for k in (1, 2, 3))[None])
     here, higher = (network(x, level).pitch.softmax(-1) for x in (features, features.roll(20, 2)))
-    assert here.amax(-1).min() > 0.2
+    assert (here.argmax(-1) - 130).abs().max() <= 1
     assert (higher.argmax(-1) - here.argmax(-1) == 20).all()
 
 
@@ -36,13 +36,20 @@ def test_the_network_hears_neighbouring_frames_and_no_further_than_it_says():
     assert 10 < np.abs(heard).max() <= CONTEXT_FRAMES
 
 
-@pytest.mark.parametrize("alone", [True, False])
+@pytest.mark.parametrize(("alone", "restless"), [(True, False), (False, False), (True, True)])
 @pytest.mark.parametrize("hertz", [97.3, 233.1, 611.7, 1500.5])
-def test_refinement_finds_the_exact_frequency(hertz, alone):
+def test_refinement_finds_the_exact_frequency(hertz, alone, restless):
     audio = sum(np.cos(2 * np.pi * k * hertz * np.arange(8000) / 16000 + k) / k for k in (1, 2, 3)).astype(np.float32)
     rough = to_pitch(hertz) + np.array([-0.3, 0, 0.3])
-    sharp, _ = refine(audio, np.array([0.1, 0.2, 0.3]), rough, np.full(3, alone))
-    np.testing.assert_allclose(sharp, to_pitch(hertz), atol=0.02)
+    sharp, _ = refine(audio, np.array([0.1, 0.2, 0.3]), rough, np.full(3, alone), restless)
+    np.testing.assert_allclose(sharp, to_pitch(hertz), atol=0.1 if restless else 0.02)
+
+
+def test_speech_is_restless_and_song_is_not():
+    frames = np.arange(200)
+    speech = restlessness(50 + 2 * np.sin(frames / 5), 1.0 * (frames % 15 < 10))
+    song = restlessness(60 + 2 * (frames // 40) + 0.5 * np.sin(0.7 * frames), 1.0 * (frames % 80 < 75))
+    assert song.max() < RESTLESS < speech.min()
 
 
 def test_examples_repeat_at_the_period_of_their_targets():

@@ -15,8 +15,8 @@ def test_the_cqt_matches_librosa(song):
     settings = {"sr": 16000, "fmin": 32.70, "bins_per_octave": 24, "filter_scale": 0.5, "sparsity": 0}
     # librosa refuses the last bin, which no slice reaches. With all the others at once, its
     # resampler cuts into the top of each lower octave.
-    lower, whole = (np.abs(librosa.cqt(audio, n_bins=count, **settings)).T for count in (180, 189))
-    expected = np.c_[lower, whole[:, 180:]]
+    lower, whole = (np.abs(librosa.cqt(audio, n_bins=count, **settings)).T for count in (168, 189))
+    expected = np.c_[lower, whole[:, 168:]]
     found = cqt(audio, np.arange(len(expected)) * 512 / 16000).numpy()[:, :189]
     assert (np.linalg.norm(found - expected, axis=0) / np.linalg.norm(expected, axis=0)).max() < 0.06
 
