@@ -48,9 +48,7 @@ class HarmonicEncoder(Encoder):
         voicing *= np.minimum(chances.sum(1) / PLAUSIBLE, 1)
         voicing *= np.interp(relative_level(audio)[frames], FAINT_DECIBELS, (0, 1))
 
-        before, nearest = places.astype(int) - frames[0], (places + 0.5).astype(int) - frames[0]
-        glides = np.abs(pitch[before + 1] - pitch[before]) < LEAP
-        rough = np.where(glides, np.interp(places, frames, pitch), pitch[nearest])
+        rough = _between(places - frames[0], pitch, share * voicing)
         restless = np.interp(places, frames, restlessness(pitch, share * voicing)) > RESTLESS
         return Reading(
             height=refine(audio, times, rough, np.interp(places, frames, alone) > 0.5, restless)[0],
@@ -65,6 +63,14 @@ class HarmonicEncoder(Encoder):
         samples = excerpt(audio, frames[0] * HOP - REACH, (count - 1) * HOP + 2 * REACH)
         pitch, voicing, alone = self(torch.from_numpy(samples)[None].to(self.network.pitch.weight.device))
         return [x[0, : len(frames)].cpu().numpy() for x in (pitch.softmax(-1), voicing.sigmoid(), alone.sigmoid())]
+
+
+def _between(places: np.ndarray, pitch: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """The pitch between frames: a glide, or across a leap that of the nearer and surer frame."""
+    before, part = places.astype(int), places % 1
+    step = pitch[before + 1] - pitch[before]
+    later = part * confidence[before + 1] > (1 - part) * confidence[before]
+    return pitch[before] + step * np.where(np.abs(step) < LEAP, part, later)
 
 
 def _peaks(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ import numpy as np
 LONGEST_STEP = 0.3  # Semitones a frame.
 SYLLABLE, PHRASE = 8, 55  # Frames either side.
 RESTLESS_FRAMES = SYLLABLE + PHRASE  # No result depends on a frame further away.
-RESTLESS = 1.28  # About three quarters of read speech lies above this, and a fiftieth of singing.
+RESTLESS = 1.2  # Nearly nine tenths of read speech lies above this, and a twentieth of singing.
 
 
 def restlessness(pitch: np.ndarray, confidence: np.ndarray) -> np.ndarray:

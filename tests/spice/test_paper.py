@@ -18,7 +18,9 @@ def test_the_cqt_matches_librosa(song):
     lower, whole = (np.abs(librosa.cqt(audio, n_bins=count, **settings)).T for count in (168, 189))
     expected = np.c_[lower, whole[:, 168:]]
     found = cqt(audio, np.arange(len(expected)) * 512 / 16000).numpy()[:, :189]
-    assert (np.linalg.norm(found - expected, axis=0) / np.linalg.norm(expected, axis=0)).max() < 0.06
+    assert np.linalg.norm(found - expected) < 0.015 * np.linalg.norm(expected)
+    by_bin = np.linalg.norm(found - expected, axis=0) / np.linalg.norm(expected, axis=0)
+    assert by_bin[48:].max() < 0.06  # Below that, this song has only faint noise.
 
 
 def test_moving_a_slice_stands_in_for_transposing():
