@@ -1,6 +1,6 @@
 """Volume on the unseen songs of pjs/test: against boosted trees, with each setting changed, and as performances.
 
-python benchmarks/volume.py DATA {rivals,settings,samples,pitch,chains} [--songs N]
+python benchmarks/volume.py DATA {rivals,settings,samples,figure,pitch,chains} [--songs N]
 """
 
 import argparse
@@ -14,6 +14,7 @@ import numpy as np
 import pjs
 
 import mgpvol
+from mgpvol import plots
 from mgpvol.singing.context import contexts
 from mgpvol.singing.evaluation import LEVELS, Scores, constant_prediction
 from mgpvol.singing.presets import Material, default_preset
@@ -25,6 +26,7 @@ NO_TREND = {"trend": (), "gate_columns": (1, 2), "noise": 0.06}
 SETTINGS = {
     "default": {},
     "one expert": {"experts": 1},
+    "four experts": {"experts": 4, "concentration": 60.0},
     "no trend": NO_TREND,
     "no take term": {"position_kernels": (), "noise": 0.5, "learn_noise": True},
     "gate on time since the onset and to the offset": {"gate_columns": (1, 2)},
@@ -98,6 +100,12 @@ def samples(sets: Sets, test: Sequence[Take]) -> None:
         print(f"{name:8} 10 ms {{:.2f}}  50 ms {{:.2f}}  200 ms {{:.2f}}  join {{:.2f}}".format(*medians))
 
 
+def figure(sets: Sets, test: Sequence[Take]) -> None:
+    """The README's figure: the first test song."""
+    curve = Singer.learn(sets[0], "db").predict(test[0].score)
+    plots.save(plots.plot_curve(curve, sung=test[0]), Path(__file__).parents[1] / "docs/figures/prediction.png")
+
+
 def pitch(sets: Sets, test: Sequence[Take]) -> None:
     truths = [take.values for take in test]
     written = [Scores.of([constant_prediction(one, take, "cents") for take in test], truths) for one in sets]
@@ -117,7 +125,7 @@ def chains(sets: Sets, test: Sequence[Take]) -> None:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (rivals, settings, samples, pitch, chains)}
+    studies = {study.__name__: study for study in (rivals, settings, samples, figure, pitch, chains)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("study", choices=studies)

@@ -25,8 +25,7 @@ def write_curve(
 
     `strength` scales the departure from a flat performance. `sample` seeds a performance, written in place of the mean.
     """
-    if not 0 <= strength < math.inf:
-        raise InputError(f"a strength of {strength:g} is out of range; use 0 for no effect and 1 for the full one")
+    check_strength(strength)
     flat = 1.0 if curve.quantity == "linear" else 0.0
     if out is None or Path(out).suffix.lower() not in EXPORT_SUFFIXES:
         if sample is None:
@@ -41,5 +40,14 @@ def write_curve(
         raise InputError(f"{out}: this format holds the score too; pass the score's file")
     else:
         values = curve.phrasing if sample is None else curve.legato.sample(1, sample)[0]
-        gain = 20 * np.log10(np.maximum(values, 0.01)) if curve.quantity == "linear" else values
-        write_dynamics(out, score, curve.times, strength * gain, part)
+        write_dynamics(out, score, curve.times, strength * as_gain(values, curve.quantity), part)
+
+
+def check_strength(strength: float) -> None:
+    if not 0 <= strength < math.inf:
+        raise InputError(f"a strength of {strength:g} is out of range; use 0 for no effect and 1 for the full one")
+
+
+def as_gain(volume: np.ndarray, quantity: str) -> np.ndarray:
+    """In dB. A linear prediction may reach zero or below, where its gain stops at −20 dB."""
+    return 20 * np.log10(np.maximum(volume, 0.1)) if quantity == "linear" else volume

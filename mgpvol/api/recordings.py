@@ -1,12 +1,12 @@
 """What can be done with one recording, given the pitch tracker."""
 
 import logging
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 import spice
+from mgpvol.api.outputs import as_gain, check_strength
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.score.formats import naming, read_score
@@ -41,8 +41,7 @@ def apply(
 
     A `strength` of 0 keeps the recording's own phrasing, 1 replaces it, and more exaggerates the change.
     """
-    if not 0 <= strength < math.inf:
-        raise InputError(f"a strength of {strength:g} is out of range; use 0 for no change and 1 for the full effect")
+    check_strength(strength)
     if singer.quantity == "cents":
         raise InputError("this singer is a model of pitch; fit one of volume to apply it to a recording")
     check_writable(out, RENDER_SUFFIXES)
@@ -50,12 +49,10 @@ def apply(
     loudness, track = volume(audio), spice.estimate(audio)
     alignment = align(notes, track)
     if not alignment.matches:
-        raise InputError(f"{audio}: {alignment.changes[0].rstrip('.').lower()}; give the score of this recording")
+        raise InputError(f"{audio}: {alignment.cause}; give the score of this recording")
     for change in alignment.changes:
         log.info("%s: %s", audio, change)
-    phrasing = singer.predict(alignment.score.select(alignment.sung)).phrasing
-    if singer.quantity == "linear":
-        phrasing = 20 * np.log10(np.maximum(phrasing, 0.01))
+    phrasing = as_gain(singer.predict(alignment.score.select(alignment.sung)).phrasing, singer.quantity)
     voiced = np.interp(loudness.times, track.times, track.voiced) > 0.5
     if lowered := render(audio, phrasing_gain(loudness.values, voiced, phrasing, strength), out):
         log.info("%s: Lowered the whole by %.1f dB so that it does not clip.", out, lowered)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from mgpvol.backbone.files import check_writable
-from mgpvol.cli.scores import TABLE_SUFFIXES, AudioPath, Part, ScorePath, TableOut
+from mgpvol.cli.scores import TABLE_SUFFIXES, AudioPath, Part, ScorePath, TableOut, check_outputs
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -79,7 +79,7 @@ def predict(
     """Predict how a singer would perform a score."""
     from mgpvol.score.export import EXPORT_SUFFIXES
 
-    _check_outputs((out, TABLE_SUFFIXES + EXPORT_SUFFIXES), (plot, FIGURE_SUFFIXES))
+    check_outputs((out, TABLE_SUFFIXES + EXPORT_SUFFIXES), (plot, FIGURE_SUFFIXES))
     from mgpvol.api.models import load_singer
     from mgpvol.api.outputs import write_curve
 
@@ -113,7 +113,7 @@ def evaluate(
 ) -> None:
     """Score predictions for held-out singing."""
     options = _fit_options(locals(), "as_json", "plot")
-    _check_outputs((plot, FIGURE_SUFFIXES))
+    check_outputs((plot, FIGURE_SUFFIXES))
     from mgpvol.api import studies
 
     evaluation = studies.evaluate(**options)
@@ -131,7 +131,7 @@ def diagnose(
     ] = None,
 ) -> None:
     """Say whether a model's chains agree."""
-    _check_outputs((out, (".nc",)))
+    check_outputs((out, (".nc",)))
     from mgpvol.api.models import load
     from mgpvol.inference import diagnosis
     from mgpvol.inference.trace import write_trace
@@ -148,7 +148,7 @@ def compare(
     plot: Plot = None,
 ) -> None:
     """Show what distinguishes singers."""
-    _check_outputs((plot, FIGURE_SUFFIXES))
+    check_outputs((plot, FIGURE_SUFFIXES))
     from mgpvol.api import studies
 
     comparison = studies.compare(models, take)
@@ -161,7 +161,7 @@ def compare(
 
 def volume(audio: AudioPath, out: TableOut = None, scale: Scale = "db") -> None:
     """Measure a recording's volume every 10 ms."""
-    _check_outputs((out, TABLE_SUFFIXES))
+    check_outputs((out, TABLE_SUFFIXES))
     from mgpvol.backbone.tables import write_table
     from mgpvol.singing.volume import volume as measure
 
@@ -175,9 +175,3 @@ def _fit_options(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
     if options.get("experts", "").isdecimal():
         options["experts"] = int(options["experts"])
     return options
-
-
-def _check_outputs(*outputs: tuple[Path | None, tuple[str, ...]]) -> None:
-    for path, suffixes in outputs:
-        if path:
-            check_writable(path, suffixes)

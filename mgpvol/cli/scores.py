@@ -20,15 +20,13 @@ def notes(score: ScorePath, out: TableOut = None, part: Part = None) -> None:
     from mgpvol.backbone.tables import write_table
     from mgpvol.score.formats import read_score
 
-    if out:
-        check_writable(out, TABLE_SUFFIXES)
+    check_outputs((out, TABLE_SUFFIXES))
     write_table(out, read_score(score, part).columns())
 
 
 def transcribe(audio: AudioPath, out: TableOut = None) -> None:
     """Make a note table from a recording."""
-    if out:
-        check_writable(out, TABLE_SUFFIXES)
+    check_outputs((out, TABLE_SUFFIXES))
     from mgpvol.api import recordings
     from mgpvol.backbone.tables import write_table
 
@@ -48,3 +46,10 @@ def apply(
     from mgpvol.api.models import load_singer
 
     recordings.apply(load_singer(model), score, audio, out, strength, part)
+
+
+def check_outputs(*outputs: tuple[Path | None, tuple[str, ...]]) -> None:
+    """Each optional output path with the suffixes that it may have."""
+    for path, suffixes in outputs:
+        if path:
+            check_writable(path, suffixes)

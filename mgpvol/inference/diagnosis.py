@@ -32,7 +32,10 @@ class Diagnosis:
         return bool(self.checks) and self.checks[0].rhat <= AGREEING_RHAT
 
     def __str__(self) -> str:
-        rows = [f"{check.quantity:34}{check.rhat:7.3f}{check.ess:7.0f}".replace("nan", "  -") for check in self.checks]
+        rows = [
+            f"{check.quantity:34}{min(check.rhat, 99):7.3f}{check.ess:7.0f}".replace("nan", "  -")
+            for check in self.checks
+        ]
         return "\n".join(([f"{'':34}{'R-hat':>7}{'ESS':>7}", *rows, ""] if rows else []) + list(self.verdict))
 
 

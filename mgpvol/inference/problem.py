@@ -97,7 +97,7 @@ class Problem:
         return np.linalg.cholesky(self.model.gate.scatter)
 
     def _tables(self) -> Tables:
-        kernels = (self.settings.position_kernels, self.settings.context_kernels)
+        kernels = self.settings.kernel_families
         pairs = list(zip(kernels, self.settings.kernel_inputs(self.X), strict=True))
         size = sum(8 * (len(family) + 3) * len(distinct_rows(inputs)[0]) ** 2 for family, inputs in pairs)
         if size > MOST_TABLE_BYTES:

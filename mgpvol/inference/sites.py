@@ -13,7 +13,7 @@ from torch import Tensor
 from mgpvol.backbone.device import seeded
 from mgpvol.backbone.errors import InputError
 from mgpvol.inference.problem import Problem, State
-from mgpvol.mixture.model import MixtureModel, as_array
+from mgpvol.mixture.model import MixtureModel, as_array, as_matrix
 
 PYRO_STACK = threading.Lock()  # Pyro's effect handlers are global, so threads must take turns with them.
 
@@ -41,7 +41,9 @@ def from_sites(model: MixtureModel, sites: Mapping[str, ArrayLike]) -> State:
 
 
 def checked_problem(model: MixtureModel, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Problem:
-    X, y = np.array(as_array(X), float), np.array(as_array(y), float)
+    X, y = as_matrix(X), as_matrix(y).ravel()
+    if len(y) != len(X) or not np.isfinite(y).all():
+        raise InputError(f"y must be one finite number for each of the {len(X)} rows of X; correct it")
     problem = Problem(model, X, y, None if groups is None else as_array(groups))
     with PYRO_STACK:
         _check_structure(problem)

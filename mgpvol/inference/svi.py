@@ -85,7 +85,11 @@ def _draw(enumerable: EnumerableMixture, guide: MixtureGuide, batch_size: int) -
         }
         shared = {name: value for name, value in values.items() if name not in ("span", "take")}
         posterior = infer_discrete(poutine.condition(enumerable, values), first_available_dim=-3)
-        assignments.append(poutine.trace(posterior).get_trace(batch).nodes["assignment"]["value"][batch.mask])
+        if enumerable.model.settings.slots > 1:
+            z = poutine.trace(posterior).get_trace(batch).nodes["assignment"]["value"]
+        else:  # Pyro has nothing to enumerate.
+            z = torch.zeros_like(batch.mask)
+        assignments.append(z.reshape(batch.mask.shape)[batch.mask])
     sites = {name: value for name, value in shared.items() if name not in ("shares", "coefficients")}
     sites["assignment"] = torch.cat(assignments).to(torch.uint8)
     return {name: value.cpu().numpy() for name, value in sites.items()}

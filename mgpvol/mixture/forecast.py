@@ -54,13 +54,16 @@ class Forecast:
         means = self._exact(draw, gate, spread=False)[0] if self.settings.exact else self._basis_means(draw)
         return np.einsum("tr,tr->t", gate, means)
 
-    def components(self, draw: Draw) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each expert's probability, mean and variance, noise included."""
+    def components(self, draw: Draw, absorbed: float = 0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each expert's probability, mean and variance, noise included.
+
+        The bases miss some variance in training too. The noise has `absorbed` that much, so it is not added twice.
+        """
         gate, prior = self.gate(draw), self._kernel_diagonals @ draw.variances.T
         if self.settings.exact:
             means, explained = self._exact(draw, gate, spread=True)
             return gate, means, np.maximum(prior - explained, draw.variances[:, -1])
-        unexplained = self.trend.unexplained + self.own.unexplained
+        unexplained = np.maximum(self.trend.unexplained + self.own.unexplained - absorbed, 0)
         return gate, self._basis_means(draw), prior + unexplained[:, None] + self._basis_variances(draw)
 
     def _basis_means(self, draw: Draw) -> np.ndarray:
@@ -92,7 +95,7 @@ class Forecast:
     @cached_property
     def _kernel_diagonals(self) -> np.ndarray:
         """k_m(x, x) as (frames, kernels + 1), with ones for the noise."""
-        families, diagonals = (self.settings.position_kernels, self.settings.context_kernels), []
+        families, diagonals = self.settings.kernel_families, []
         for kernels, inputs in zip(families, self.settings.kernel_inputs(self.X), strict=True):
             rows, index = distinct_rows(inputs)
             values = [covariance(kernel, rows) if rows.size else np.ones(1) for kernel in kernels]
@@ -110,7 +113,7 @@ class Forecast:
 
 def kernel_tables(settings: ModelSettings, first: np.ndarray, second: np.ndarray) -> list[KernelTable]:
     """The position kernels and the context kernels between two sets of inputs."""
-    families = (settings.position_kernels, settings.context_kernels)
+    families = settings.kernel_families
     return list(map(KernelTable, families, settings.kernel_inputs(first), settings.kernel_inputs(second)))
 
 

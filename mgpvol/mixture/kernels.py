@@ -27,9 +27,7 @@ def linear(columns: Sequence[int] | None = None) -> Kernel:
 
 
 def in_double(kernel: Kernel) -> Kernel:
-    """The kernel in float64, leaving the caller's own object as it was."""
-    if all(parameter.dtype == torch.float64 for parameter in kernel.parameters()):
-        return kernel
+    """A float64 copy, so that neither the model nor the caller can change the other's kernel."""
     return copy.deepcopy(kernel).double()
 
 

@@ -37,7 +37,7 @@ class MixtureModel:
     @classmethod
     def for_inputs(cls, X: ArrayLike, settings: ModelSettings) -> Self:
         """The model whose gate prior is centred on X, and whose bases cover it."""
-        X = np.asarray(X, float)
+        X = as_matrix(X)
         gate = NormalWishart.around(settings.gate_inputs(X), settings)
         return cls(settings, gate, Basis.covering(settings.trend, X), Basis.covering(settings.expert_terms, X))
 
@@ -50,7 +50,7 @@ class MixtureModel:
         draw_inputs: bool = False,
     ) -> Tensor:
         """Without y, draw it. `collapsed` integrates out the gate, and `draw_inputs` draws the gate's columns too."""
-        X, groups = np.array(as_array(X), float), None if groups is None else as_array(groups)
+        X, groups = as_matrix(X), None if groups is None else as_array(groups)
         if y is None and self.settings.stickiness:
             raise InputError("Markov assignments cannot be drawn from the prior; set stickiness=0 for this")
         assignment = self.assignment(links_of(groups, len(X)))
@@ -125,13 +125,19 @@ class MixtureModel:
                 rows = start + torch.where(assignment[start:stop] == expert)[0]
                 p, c = position[rows.numpy()], context[rows.numpy()]
                 positions = [covariance(kernel, p, p) for kernel in settings.position_kernels]
-                contexts = [covariance(kernel, c, c) if c.size else 1.0 for kernel in settings.context_kernels]
+                contexts = [covariance(kernel, c, c) if c.size else 1.0 for kernel in settings.kernel_families[1]]
                 products = (torch.from_numpy(k_p * k_c) for k_c in contexts for k_p in positions)
                 white = noise[expert] * torch.eye(len(rows), dtype=torch.float64)
                 yield rows, sum((a * k for a, k in zip(weights[expert], products, strict=True)), white)
 
     def likelihood(self, means: Tensor, blocks: list[tuple[Tensor, Tensor]]) -> dist.TorchDistribution:
         return BlockNormal(means, blocks)
+
+
+def as_matrix(X: ArrayLike) -> np.ndarray:
+    """A float64 copy, as (rows, columns)."""
+    matrix = np.array(as_array(X), float, order="C")
+    return matrix[:, None] if matrix.ndim == 1 else matrix
 
 
 def as_array(values: ArrayLike) -> np.ndarray:

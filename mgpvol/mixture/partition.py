@@ -57,6 +57,8 @@ def spans_of(settings: ModelSettings, groups: np.ndarray | None, runs: np.ndarra
     frames = runs[-1]
     if settings.exact:
         return np.array([0, frames])
-    if groups is None or not settings.position_kernels:
+    if not settings.position_kernels:
         return np.arange(frames + 1)
+    if groups is None:
+        raise InputError("these position_kernels join rows of one group only; give groups, or put them in a trend Term")
     return split_long(np.union1d(runs, np.flatnonzero(~links_of(groups, frames))), LONGEST_SPAN)

@@ -74,7 +74,7 @@ class Predictive:
 
     def _scores(self, values: ArrayLike) -> np.ndarray:
         values = np.asarray(values, float)
-        if values.shape not in ((), (len(self.weights),)):
+        if values.shape not in ((), (len(self.weights),), (len(self.weights), 1)):
             raise InputError(f"values of shape {values.shape}: give one for each of the {len(self.weights)} frames")
         return (values.reshape(-1, 1) - self.means) / self.scales
 

@@ -1,6 +1,7 @@
 """Everything that defines the model. Variances are those of standardised y."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -39,7 +40,7 @@ class ModelSettings:
     position: int = 0
     """The column that position kernels see. Context kernels, which only exact experts have, see all the others."""
     position_kernels: tuple[Kernel, ...] = ()
-    context_kernels: tuple[Kernel, ...] = field(default_factory=lambda: (rbf(1.0),))
+    context_kernels: tuple[Kernel, ...] = ()
     signal: float = 1.0
     """w²: the sum of an expert's kernel weights at the start, and their prior median."""
     noise: float = 0.1
@@ -55,7 +56,10 @@ class ModelSettings:
 
     def __post_init__(self) -> None:
         for name in ("position_kernels", "context_kernels"):
-            object.__setattr__(self, name, tuple(map(in_double, getattr(self, name))))
+            kernels = getattr(self, name)
+            object.__setattr__(self, name, tuple(map(in_double, [kernels] if isinstance(kernels, Kernel) else kernels)))
+        if self.gate_columns is not None:
+            object.__setattr__(self, "gate_columns", tuple(np.ravel(self.gate_columns).tolist()))
         is_count = isinstance(self.experts, int | np.integer) and 1 <= self.experts <= MOST_EXPERTS
         if not (is_count or self.experts == "auto"):
             raise InputError(f"experts={self.experts!r}: give a whole number from 1 to {MOST_EXPERTS}, or auto")
@@ -67,9 +71,9 @@ class ModelSettings:
             raise InputError(f"stickiness={self.stickiness!r}: give a number from 0 to 20")
         if self.exact and (self.trend or self.expert_terms):
             raise InputError("exact experts take no trend or expert_terms; set those to () or set exact=False")
-        if self.exact and not (self.position_kernels and self.context_kernels):
-            raise InputError("exact experts need position_kernels and context_kernels; give at least one of each")
-        if not self.exact and len(self.context_kernels) != 1:
+        if self.exact and not self.position_kernels:
+            raise InputError("exact experts need position_kernels; give at least one")
+        if not self.exact and self.context_kernels:
             raise InputError("only exact experts have context_kernels; put contexts in expert_terms or set exact=True")
 
     @property
@@ -77,10 +81,15 @@ class ModelSettings:
         """The number of experts, occupied or not."""
         return AUTO_EXPERTS if self.experts == "auto" else int(self.experts)
 
+    @cached_property
+    def kernel_families(self) -> tuple[tuple[Kernel, ...], tuple[Kernel, ...]]:
+        """The position kernels, and the context kernels or else a single RBF."""
+        return self.position_kernels, self.context_kernels or (rbf(1.0),)
+
     @property
     def kernel_count(self) -> int:
         """M. Kernel m is position kernel m % P times context kernel m // P."""
-        return len(self.position_kernels) * len(self.context_kernels)
+        return len(self.position_kernels) * len(self.kernel_families[1])
 
     @property
     def initial_variances(self) -> np.ndarray:

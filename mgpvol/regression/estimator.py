@@ -17,7 +17,7 @@ from mgpvol.inference.svi import run_svi
 from mgpvol.inference.trace import to_arviz
 from mgpvol.mixture.basis import Basis
 from mgpvol.mixture.gate import NormalWishart
-from mgpvol.mixture.model import MixtureModel, as_array
+from mgpvol.mixture.model import MixtureModel, as_array, as_matrix
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.settings import ModelSettings
 from mgpvol.regression.fitted import Fitted
@@ -55,7 +55,9 @@ class GPMixture:
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """X is (rows, columns) or (rows,). Rows of one group are adjacent, and share a take term."""
-        X, y = _matrix(X, "X"), _matrix(y, "y")
+        if self.preset is None and not self.overrides:
+            raise InputError("this GPMixture has no settings to fit with, as after loading; make a new one")
+        names, X, y = _column_names(X), _matrix(X, "X"), _matrix(y, "y")
         groups = _group_numbers(groups, len(X))
         if y.shape != (len(X), 1) or np.isnan(y).any():
             raise InputError(f"y has shape {y.shape} and {np.isnan(y).sum()} NaN; give one number for each row of X")
@@ -76,11 +78,19 @@ class GPMixture:
             else:
                 samples = run_chains(problem, engine, self.progress, self.checkpoint)
             draws = prediction_draws(problem, samples.sites, engine.draws)
-        self._fitted = Fitted(model, engine, X, y, groups, centre, scale, first_stage, samples, draws)
+        absorbed = float(np.quantile(problem.trend.unexplained + model.expert_basis.design(X).unexplained, 0.9))
+        self._fitted = Fitted(model, engine, X, y, groups, centre, scale, first_stage, samples, draws, absorbed, names)
         return self
 
     def predict(self, X: ArrayLike, groups: ArrayLike | None = None) -> Predictive:
-        """The distribution of y at each row, for groups not seen in training. NaN in X is averaged over."""
+        """The distribution of y at each row, for groups not seen in training.
+
+        A column that only `Term`s use may hold NaN, which is averaged over.
+        """
+        if self.fitted.names and _column_names(X) not in ((), self.fitted.names):
+            raise InputError(
+                f"X has other columns than in training; give {', '.join(self.fitted.names)}, in that order"
+            )
         X, columns = _matrix(X, "X"), self.fitted.given_X.shape[1]
         if X.shape[1] != columns:
             raise InputError(f"X has {X.shape[1]} columns; give the {columns} that the model was fitted on")
@@ -123,12 +133,16 @@ def _set_up(
 
 def _matrix(values: ArrayLike, name: str) -> np.ndarray:
     try:
-        matrix = np.array(as_array(values), float, order="C")
+        matrix = as_matrix(values)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} is not a table of numbers ({error}); convert it first") from error
-    if matrix.ndim not in (1, 2) or not matrix.size or np.isinf(matrix).any():
+    if matrix.ndim != 2 or not matrix.size or np.isinf(matrix).any():
         raise InputError(f"{name} has shape {matrix.shape}; give one or more rows of finite numbers")
-    return matrix.reshape(len(matrix), -1)
+    return matrix
+
+
+def _column_names(X: ArrayLike) -> tuple[str, ...]:
+    return tuple(map(str, getattr(X, "columns", ())))
 
 
 def _group_numbers(groups: ArrayLike | None, rows: int) -> np.ndarray | None:
@@ -145,6 +159,9 @@ def _check_unknowns(X: np.ndarray, settings: ModelSettings) -> None:
     used = [column for column in settings.gate_columns or range(X.shape[1]) if column not in appended]
     if outside := [column for column in used if column not in range(X.shape[1])]:
         raise InputError(f"gate_columns has {outside[0]}; give columns of X, from 0 to {X.shape[1] - 1}")
+    for term in (*settings.trend, *settings.expert_terms):
+        if any(column >= X.shape[1] for factor in term.factors for column in factor.columns):
+            raise InputError(f"the term {term.name!r} names a column beyond X; give columns 0 to {X.shape[1] - 1}")
     needed = range(X.shape[1]) if settings.exact else [settings.position, *used]
     for row, column in np.argwhere(np.isnan(X[:, needed])):
         raise InputError(f"X is NaN in row {row}, column {needed[column]}; fill it in or drop the row")

@@ -33,6 +33,8 @@ class Fitted:
     first_stage: FirstStage | None
     samples: Samples
     draws: tuple[Draw, ...]
+    absorbed: float
+    names: tuple[str, ...]  # Of X's columns, if it was a data frame.
 
     @property
     def given_X(self) -> np.ndarray:
@@ -41,7 +43,7 @@ class Fitted:
     def predict(self, X: np.ndarray, groups: np.ndarray | None) -> Predictive:
         weights, means, variances = np.empty((3, len(X), len(self.draws), self.model.settings.slots))
         for rows, k, forecast in self._forecasts(X, groups):
-            weights[rows, k], means[rows, k], variances[rows, k] = forecast.components(self.draws[k])
+            weights[rows, k], means[rows, k], variances[rows, k] = forecast.components(self.draws[k], self.absorbed)
         parts = weights / len(self.draws), self.centre + self.scale * means, self.scale * np.sqrt(variances)
         return Predictive(*(part.reshape(len(X), -1) for part in parts))
 

@@ -71,15 +71,15 @@ PRESETS = {"default": default_preset, "paper": paper_preset}
 
 
 def preset_values(name: str | None, X: np.ndarray, grouped: bool, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """A preset's settings for X, under the overrides. The default has exact experts where they are cheap and apply."""
+    """A preset's settings for X, under the overrides. The default's experts are exact if cheap or asked for."""
     position = overrides.get("position", 0)
     if position not in range(X.shape[1]):
         raise InputError(f"position={position!r}: give a column of X, from 0 to {X.shape[1] - 1}")
     if name is None:
         return dict(overrides)
     needs_basis = grouped or overrides.get("engine") == "svi" or "trend" in overrides or "expert_terms" in overrides
-    cheap = (len(X) <= MOST_EXACT_ROWS and not np.isnan(X).any()) or "context_kernels" in overrides
-    exact = overrides.get("exact", cheap and not needs_basis)
+    own_kernels = "position_kernels" in overrides or "context_kernels" in overrides
+    exact = overrides.get("exact", (len(X) <= MOST_EXACT_ROWS or own_kernels) and not needs_basis)
     return choose_preset(name, PRESETS)(X, position, exact, grouped) | dict(overrides)
 
 
@@ -110,7 +110,7 @@ def _product_kernels(
     others = np.delete(scales, position)
     return {
         "position_kernels": tuple(rbf(share * scales[position]) for share in position_shares),
-        "context_kernels": tuple(rbf(*share * others) for share in context_shares) if len(others) else (rbf(1.0),),
+        "context_kernels": tuple(rbf(*share * others) for share in context_shares) if len(others) else (),
     }
 
 

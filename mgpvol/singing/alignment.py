@@ -34,6 +34,11 @@ class Alignment:
     changes: tuple[str, ...] = ()  # What was moved or left out, as short sentences.
     lead: float | None = None  # Seconds that the pitch runs ahead of the score, if the timing was left alone.
 
+    @property
+    def cause(self) -> str:
+        """Why the take does not match, as a clause for an error."""
+        return self.changes[0].rstrip(".").lower()
+
 
 def align(score: Score, track: PitchTrack, lead: float = USUAL_LEAD) -> Alignment:
     """Correct a score's start, tempo and key from a take's pitch track, whose hop may be up to 40 ms.

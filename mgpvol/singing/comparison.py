@@ -118,5 +118,5 @@ def _time_scales(singer: Singer) -> np.ndarray:
     lengthscale."""
     settings, lags = singer.fitted.model.settings, HOP / 4 * np.arange(400)[:, None]
     falls = [covariance(kernel, lags[:1], lags)[0] for kernel in settings.position_kernels]
-    seconds = [np.r_[lags[k < np.exp(-0.5) * k[0], 0], lags[-1]][0] for k in falls] * len(settings.context_kernels)
+    seconds = [np.r_[lags[k < np.exp(-0.5) * k[0], 0], lags[-1]][0] for k in falls] * len(settings.kernel_families[1])
     return np.eye(len(TIME_SCALES))[np.searchsorted(list(TIME_SCALES.values()), seconds)]

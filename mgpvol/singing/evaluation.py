@@ -17,8 +17,8 @@ from mgpvol.singing.takes import Quantity, Take
 LEVELS = np.arange(1, 20) / 20
 TRAINING_SHARE = 0.6
 CONSTANT_COMPONENTS = 40
-# One expert has no assignments to sample, and an exact one is costly: a few long steps fit its weights.
-SINGLE_GP = {"experts": 1, "chains": 1, "sweeps": 12, "warmup": 0.9, "update": "multiplicative"}
+# One expert has no assignments to sample, and an exact one is costly.
+SINGLE_GP = {"experts": 1, "chains": 1, "sweeps": 20, "warmup": 0.9, "draws": 1}
 UNITS = {"db": "dB", "linear": "× median", "cents": "cents"}
 
 Split = Literal["songs", "paper"]
@@ -80,7 +80,8 @@ def evaluate_takes(
     jobs = [(name, training, held_out) for name in variants for training, held_out in splits]
     predictions: dict[str, list[Predictive]] = {name: [] for name in variants}
     with one_thread(), progress_bar("Fitting", len(jobs), progress) as advance:
-        parallel = joblib.Parallel(min(len(jobs), joblib.cpu_count()), prefer="threads", return_as="generator")
+        # Each fit's chains already fill the cores, so folds take turns unless joblib.parallel_config says otherwise.
+        parallel = joblib.Parallel(prefer="threads", return_as="generator")
         results = parallel(joblib.delayed(held_out_predictions)(*job[1:], quantity, **variants[job[0]]) for job in jobs)
         for (name, _, _), result in zip(jobs, results, strict=True):
             predictions[name] += result

@@ -15,6 +15,8 @@ from mgpvol.singing.context import PAPER_CONTEXTS
 from mgpvol.singing.motion import vibrato
 from mgpvol.singing.trend import CORPUS_TREND, PITCH_TREND, TREND, trend_terms
 
+# With fewer frames, further experts gain under 1%, and chains stop agreeing on how many of them are in use.
+MANY_EXPERTS_FRAMES = 10_000
 CORPUS_FRAMES = 20_000
 TAKE_LENGTHSCALES = (0.5, 0.055, 0.019)
 VIBRATO_HERTZ = 5.5
@@ -55,14 +57,15 @@ def paper_preset(material: Material) -> Preset:
 def default_preset(material: Material) -> Preset:
     if material.contexts != 3:
         raise InputError(f'contexts={material.contexts!r} is a choice of the paper\'s; use preset="paper" with it')
+    many = material.frames > MANY_EXPERTS_FRAMES
     corpus, pitch = material.frames > CORPUS_FRAMES, material.quantity == "cents"
     tables = [TREND] + [CORPUS_TREND] * corpus + [PITCH_TREND] * pitch
     columns, trend = trend_terms(tables, material.extras, novelty=0.05 if pitch else 0.5)
     size = float(np.clip(material.frames / 4000, 1, 16))  # Roughly, minutes of singing.
     settings = {
-        "experts": 6 if corpus else 4,
-        # A corpus would otherwise leave some experts empty.
-        "concentration": material.frames / 15 if corpus and material.counted_experts else 1.0,
+        "experts": 6 if many else 2,
+        # Left to themselves, most experts empty.
+        "concentration": material.frames / 15 if many and material.counted_experts else 1.0,
         "gate_columns": (TREND_SPREAD,),
         "position_kernels": (*map(rbf, TAKE_LENGTHSCALES), *[vibrato(VIBRATO_HERTZ)] * pitch),
         "signal": 0.5,
@@ -71,7 +74,7 @@ def default_preset(material: Material) -> Preset:
         "noise": 0.14 / size**0.5,
         "trend": trend,
         "expert_terms": (Term("level", variance=0.1),),
-        "sweeps": round(160 / size**0.6),
+        "sweeps": round(130 / size**0.53),
     }
     # With a corpus, the spread overstates what is left once a song is put at its median.
     return Preset(columns, settings, band=1.03 * size**-0.03)

@@ -88,7 +88,7 @@ def read_takes(
         alignments = [Alignment(one.score, np.ones(len(one.score), bool), True) for one in recordings]
     takes = [_take(one, found, quantity) for one, found in zip(recordings, alignments, strict=True)]
     if not any(takes):
-        cause = alignments[0].changes[0].rstrip(".").lower()
+        cause = alignments[0].cause
         raise InputError(f"{recordings[0].path}: {cause}, and no other take matches its score; check the files' names")
     return [take for take in takes if take]
 

@@ -77,3 +77,12 @@ def test_svi_on_cuda():
     x = np.linspace(-3, 3, 100)
     model = mgpvol.GPMixture(2, engine="svi", device="cuda", steps=50).fit(x, np.sin(x), np.arange(100) // 5)
     np.testing.assert_allclose(model.predict(x).mean, np.sin(x), atol=0.2)
+
+
+@pytest.mark.parametrize("experts", [1, 2])
+def test_one_expert_and_a_last_batch_of_one_span(experts, monkeypatch):
+    monkeypatch.setattr("mgpvol.inference.svi.BATCH_FRAMES", 5)
+    monkeypatch.setattr("mgpvol.inference.svi.MOST_DRAWS", 1)
+    x = np.arange(25.0)
+    model = mgpvol.GPMixture(experts, engine="svi", steps=2, draws=1).fit(x, x, x // 5)
+    assert model.fitted.samples.sites["assignment"].shape == (1, 1, 25)

@@ -8,7 +8,7 @@ import pytest
 import torch
 from gpytorch.constraints import Interval
 
-from mgpvol import Factor, Term
+from mgpvol import Factor, ModelSettings, Term
 from mgpvol.mixture.basis import Basis
 from mgpvol.mixture.kernel_format import describe, rebuild
 from mgpvol.mixture.kernels import KernelTable, covariance, in_double, linear, rbf
@@ -77,6 +77,8 @@ def test_far_from_the_data_the_variance_is_the_novelty():
     assert (near, far) == pytest.approx((0, 3), abs=0.03)
 
 
-def test_a_float32_kernel_is_left_as_it_was():
-    kernel = gk.RBFKernel()
-    assert (in_double(kernel).lengthscale.dtype, kernel.lengthscale.dtype) == (torch.float64, torch.float32)
+def test_the_settings_keep_a_float64_copy_of_a_lone_kernel():
+    (kept,) = ModelSettings(position_kernels=(kernel := gk.RBFKernel())).position_kernels
+    kernel.lengthscale = 3.0
+    assert (kept.lengthscale.dtype, kernel.lengthscale.dtype) == (torch.float64, torch.float32)
+    assert kept.lengthscale.item() == pytest.approx(np.log(2))

@@ -1,6 +1,7 @@
 import gpytorch
 import matplotlib
 import numpy as np
+import pandas
 import pyro
 import pytest
 import torch
@@ -125,3 +126,28 @@ def test_the_callers_global_state_is_left_alone(takes_folder, engine, monkeypatc
     singer = mgpvol.fit(takes_folder, engine=engine, sweeps=6, steps=3, draws=1)
     singer.predict(takes_folder / "tune0.csv").sample()
     assert state() == before
+
+
+def test_a_given_kernel_is_used_at_any_size_or_refused():
+    x, periodic = np.random.default_rng(0).uniform(0, 60, 450), gpytorch.kernels.PeriodicKernel()
+    periodic.period_length = np.pi / 3
+    model = GPMixture(1, position_kernels=periodic, sweeps=8, thinning=1).fit(x, np.sin(6 * x))
+    np.testing.assert_allclose(model.predict(x + 0.2).mean, np.sin(6 * (x + 0.2)), atol=0.1)
+    with pytest.raises(InputError, match="give groups"):
+        GPMixture(position_kernels=periodic, exact=False).fit(x, x)
+    with pytest.raises(InputError, match="only exact experts"):
+        GPMixture(context_kernels=periodic).fit(x, x, np.arange(450) // 5)
+
+
+def test_bands_stay_tight_with_many_columns():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(900, 10))
+    y = 2 * X[:, 0] + X[:, 2] + 0.1 * rng.normal(size=900)
+    prediction = GPMixture(**QUICK).fit(X[:600], y[:600]).predict(X[600:])
+    assert np.median(prediction.std) < 1.5 * np.sqrt(np.mean((prediction.mean - y[600:]) ** 2)) < 0.4
+
+
+def test_a_data_frames_columns_must_keep_their_order():
+    frame = pandas.DataFrame({"a": [0.0, 1, 2], "b": [5.0, 3, 4]})
+    with pytest.raises(InputError, match="give a, b, in that order"):
+        GPMixture(**QUICK).fit(frame, frame["a"]).predict(frame[["b", "a"]])

@@ -9,6 +9,7 @@ import mgpvol
 import spice
 from mgpvol import GPMixture, InputError
 from mgpvol.backbone.modelfile import read_model, write_model
+from mgpvol.regression.storage import FORMAT_VERSION
 
 X = np.linspace(0, 5, 40)
 RELEASED = Path(__file__).parent / "released"
@@ -70,8 +71,10 @@ def test_a_file_that_cannot_be_opened_is_refused_by_name(spoil, words, tmp_path)
         mgpvol.load(path)
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.mgpvol")), ids=lambda path: path.stem)
-def test_files_of_every_released_format_still_predict_the_same(path):
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_files_of_every_released_format_still_predict_the_same(preset, version):
+    path = RELEASED / f"{preset}-{version}.mgpvol"
     singer, expected = mgpvol.load(path), np.genfromtxt(path.with_suffix(".csv"), delimiter=",", names=True)
     curve = singer.predict(mgpvol.Score([0.1, 0.35, 0.8], [0.25, 0.25, 0.4], [60, 64, 62], ["la", "ta", "mo"]))
     for name, values in {"mean": curve.mean, "q95": curve.quantile(0.95), "phrasing": curve.phrasing}.items():

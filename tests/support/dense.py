@@ -16,7 +16,7 @@ from mgpvol.mixture.kernels import linear, rbf
 def make_problem(kind, frames, seed=0, **changes):
     """Inputs on no grid, with a duplicate row. The exact experts have a non-stationary kernel."""
     rng = np.random.default_rng(seed)
-    groups = np.arange(frames) // max(3, frames // 6)
+    groups = np.arange(frames) // np.clip(frames // 6, 3, 40)
     X = np.c_[rng.normal(size=frames), rng.normal(size=frames)[groups]]
     X[1] = X[0]
     y = np.sin(2 * X[:, 0]) + 0.5 * rng.normal(size=frames)
@@ -69,7 +69,7 @@ def gpytorch_covariance(settings, weights, first, second):
     """Σ a_m · position × context, called through GPyTorch's own interface."""
     (p1, c1), (p2, c2) = ((torch.tensor(x[:, :1]), torch.tensor(x[:, 1:])) for x in (first, second))
     with torch.no_grad():
-        contexts = [k(c1, c2).to_dense() if settings.exact else 1 for k in settings.context_kernels]
+        contexts = [k(c1, c2).to_dense() if settings.exact else 1 for k in settings.kernel_families[1]]
         grams = [k(p1, p2).to_dense() * context for context in contexts for k in settings.position_kernels]
     return sum(a * gram for a, gram in zip(weights, grams, strict=True)).numpy()
 
