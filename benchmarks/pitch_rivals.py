@@ -63,9 +63,11 @@ def pesto() -> Tracker:
 def crepe_tiny() -> Tracker:
     import torchcrepe
 
+    decoder = torchcrepe.decode.weighted_argmax  # As in CREPE itself.
+
     def track(audio: np.ndarray) -> tuple:
         hertz, periodicity = torchcrepe.predict(
-            torch.from_numpy(audio)[None], RATE, HOP, 50, 2000, "tiny", return_periodicity=True, batch_size=256
+            torch.from_numpy(audio)[None], RATE, HOP, 50, 2000, "tiny", decoder, return_periodicity=True, batch_size=256
         )
         return np.arange(hertz.shape[1]) * HOP / RATE, hertz[0].numpy(), periodicity[0].numpy() >= 0.5
 

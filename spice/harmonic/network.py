@@ -20,8 +20,6 @@ HARMONIC_CHANNELS = 24
 FRAME_CHANNELS = 32
 SKIPS = (2, 5)
 LEVEL_REACH = 15  # Frames either side against which a frame's level is judged.
-
-
 CONTEXT_FRAMES = 19  # No output depends on a frame further away.
 
 
