@@ -5,19 +5,26 @@ python benchmarks/costs.py
 The inputs are synthetic: 4 and 40 takes of about 15 s, and a song of 24 s and one of 4 minutes.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 import timeit
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 import mgpvol
+import spice
+from mgpvol.backbone.tables import write_table
 from mgpvol.singing.synthetic import SyntheticSinger, random_tune
 
+TIMER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(f"{time.perf_counter() - start:.1f} | {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024:.0f}")
+"""
 SIZES = {"small": 1, "large": 10}
 COMMANDS = [
     "python -c import\ttorch",
@@ -32,6 +39,11 @@ COMMANDS = [
     "mgpvol transcribe song.wav",
     "mgpvol volume song.wav",
     "mgpvol notes out.ustx",
+    "spice --help",
+    "spice track song.wav",
+    "spice evaluate labelled",
+    "spice calibrate default labelled -o s",
+    "spice train takes --steps 20 -o s",
 ]
 CALLS = [
     "mgpvol.fit(folder / 'takes')",
@@ -40,6 +52,7 @@ CALLS = [
     "curve.quantile([0.05, 0.95])",
     "curve.sample(8)",
     "singer.to_arviz()",
+    "spice.estimate(folder / 'song.wav')",
     "singer.save(folder / 'copy')",
     "mgpvol.GPMixture().fit(X, y).predict(X)",
 ]
@@ -48,27 +61,26 @@ CALLS = [
 def write_inputs(folder: Path, size: int) -> None:
     rng = np.random.default_rng(size)
     (folder / "takes").mkdir(parents=True)
+    (folder / "labelled").mkdir()
     for number in range(4 * size):
-        SyntheticSinger().record(random_tune(rng), folder / "takes" / f"{number}.wav", rng)
+        SyntheticSinger().record(tune := random_tune(rng), take := folder / "takes" / f"{number}.wav", rng)
+        (copy := folder / "labelled" / take.name).symlink_to(take)
+        labels = {"time": tune.onset + tune.duration / 2, "frequency": 440 * 2 ** ((tune.pitch - 69) / 12)}
+        write_table(copy.with_suffix(".csv"), labels)
     SyntheticSinger().record(random_tune(rng, 6 * size), folder / "song.wav", rng)
 
 
 def command_cost(folder: Path, command: str) -> str:
     program, *words = command.split(" ")
-    start, quiet = time.perf_counter(), subprocess.DEVNULL
-    process = subprocess.Popen(
-        [Path(sys.executable).with_name(program), *words], cwd=folder, stdout=quiet, stderr=quiet
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed")
-    return f"{time.perf_counter() - start:.2f} | {usage.ru_maxrss / 1024:.0f}"
+    # A small go-between starts the command, as a child's peak memory would otherwise count this process's.
+    words = [sys.executable, "-c", TIMER, str(Path(sys.executable).with_name(program)), *words]
+    return subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True).stdout.strip()
 
 
 def call_costs(folder: Path, size: int) -> list[str]:
     """In a process that has already loaded the libraries and the compiled code."""
     singer, X = mgpvol.load(folder / "m"), np.random.default_rng(0).normal(size=(1000 * size, 2))
-    names = {"mgpvol": mgpvol, "folder": folder, "singer": singer, "curve": singer.predict(folder / "song.csv")}
+    names = {"mgpvol": mgpvol, "spice": spice, "folder": folder, "singer": singer, "curve": singer.predict(folder / "song.csv")}
     names |= {"X": X, "y": np.sin(X[:, 0]) + 0.1 * X[:, 1] * X[::-1, 0]}
     return [f"{timeit.timeit(call, globals=names, number=1):.2f} |" for call in CALLS]
 
@@ -85,6 +97,9 @@ def main() -> None:
                 *(f"{command_cost(folder, command)} |" for folder in folders),
                 flush=True,
             )
+        samples, rate = soundfile.read(Path(scratch, "large/song.wav"), dtype="int16")
+        soundfile.write(Path(scratch, "hour.wav"), np.resize(samples, 3600 * rate), rate)
+        print("| `spice track hour.wav` | | |", command_cost(Path(scratch), "spice track hour.wav"), "|")
         mgpvol.fit(Path(scratch, "small/takes"), sweeps=8).to_arviz()
         for call, *costs in zip(CALLS, *(call_costs(*pair) for pair in folders.items()), strict=True):
             print(f"| `{call}` |", *(f"{cost} |" for cost in costs))

@@ -27,8 +27,8 @@ def main(data: Path, figure: Path) -> None:
         for contexts in (3, 7):
             row = rmse[f"{contexts} contexts"] = []
             for experts in EXPERTS:
-                options = SINGLE_GP if experts == 1 else {"experts": experts, "chains": 1}
-                singer = Singer.learn(training, scale, "paper", contexts, draws=4, **options)
+                options = SINGLE_GP if experts == 1 else {"experts": experts, "chains": 1, "draws": 4}
+                singer = Singer.learn(training, scale, "paper", contexts, **options)
                 means = [singer.predict(take.score).mean[take.frames.number] for take in test]
                 row.append(float(np.sqrt(np.mean((truth - np.concatenate(means)) ** 2))))
                 if (scale, contexts, experts) == ("linear", 3, 50):
