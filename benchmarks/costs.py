@@ -80,7 +80,13 @@ def command_cost(folder: Path, command: str) -> str:
 def call_costs(folder: Path, size: int) -> list[str]:
     """In a process that has already loaded the libraries and the compiled code."""
     singer, X = mgpvol.load(folder / "m"), np.random.default_rng(0).normal(size=(1000 * size, 2))
-    names = {"mgpvol": mgpvol, "spice": spice, "folder": folder, "singer": singer, "curve": singer.predict(folder / "song.csv")}
+    names = {
+        "mgpvol": mgpvol,
+        "spice": spice,
+        "folder": folder,
+        "singer": singer,
+        "curve": singer.predict(folder / "song.csv"),
+    }
     names |= {"X": X, "y": np.sin(X[:, 0]) + 0.1 * X[:, 1] * X[::-1, 0]}
     return [f"{timeit.timeit(call, globals=names, number=1):.2f} |" for call in CALLS]
 

@@ -14,7 +14,8 @@ from mgpvol import plots
 from mgpvol.singing.evaluation import SINGLE_GP, UNITS, split_takes
 from mgpvol.singing.singer import Singer
 
-EXPERTS = (1, 3, 5, 10, 20, 35, 50)
+EXPERTS = (1, 5, 10, 20, 50)
+CONTEXTS = {"position and pitch": ["pitch"], "position and length": ["length"], "3 contexts": 3, "7 contexts": 7}
 
 
 def main(data: Path, figure: Path) -> None:
@@ -24,8 +25,8 @@ def main(data: Path, figure: Path) -> None:
         takes = pjs.read(data, "train", scale)[:4]
         ((training, test),) = split_takes(takes, "paper")
         truth, rmse = np.concatenate([take.values for take in test]), {}
-        for contexts in (3, 7):
-            row = rmse[f"{contexts} contexts"] = []
+        for name, contexts in CONTEXTS.items():
+            row = rmse[name] = []
             for experts in EXPERTS:
                 options = SINGLE_GP if experts == 1 else {"experts": experts, "chains": 1, "draws": 4}
                 singer = Singer.learn(training, scale, "paper", contexts, **options)
@@ -35,11 +36,11 @@ def main(data: Path, figure: Path) -> None:
                     plots.plot_assignments(singer, takes[0], axes["take"])
                     plots.plot_gate(singer, axes["gate"], inputs=(1, 2))
         rmse["constant"] = [float(np.sqrt(np.mean((truth - singer.fitted.centre) ** 2)))] * len(EXPERTS)
-        rmse["default preset"] = [pjs.held_out(training, test, scale, chains=1).rmse] * len(EXPERTS)
+        print(f"{scale:7}default preset      {pjs.held_out(training, test, scale, chains=1).rmse:.3f}")
         plots.plot_rmse(EXPERTS, rmse, axes[scale], UNITS[scale])
         for name, row in rmse.items():
             print(
-                f"{scale:7}{name:15}",
+                f"{scale:7}{name:20}",
                 *(f"R={r}: {value:.3f}" for r, value in zip(EXPERTS, row, strict=True)),
                 flush=True,
             )

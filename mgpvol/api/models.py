@@ -11,7 +11,7 @@ from mgpvol.regression.storage import read_object
 from mgpvol.score.formats import naming
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
-from mgpvol.singing.presets import PRESETS
+from mgpvol.singing.presets import PRESETS, Contexts
 from mgpvol.singing.rehearsal import Rehearsal
 from mgpvol.singing.singer import Singer
 from mgpvol.singing.takes import Quantity, read_takes
@@ -26,7 +26,7 @@ def fit(
     *,
     target: Target = "volume",
     scale: Scale = "db",
-    contexts: int = 3,
+    contexts: Contexts = 3,
     align: bool = True,
     part: PartName = None,
     progress: bool = True,
@@ -35,9 +35,11 @@ def fit(
 ) -> Singer:
     """Learn a singer from a folder of recordings, each with the score of the same stem or all without.
 
-    `preset` is "default" or "paper", and the paper's has 3 or 7 `contexts`. `target` is "volume", on the "db" or
-    "linear" `scale`, or "pitch". `settings` are fields of ModelSettings and EngineSettings, such as `experts`,
-    `sweeps`, `chains` and `seed`. With a `checkpoint` path, a long fit that was interrupted resumes.
+    `preset` is "default" or "paper". The paper's has 3 or 7 `contexts`, or position and those named in a list.
+    `target` is "volume", on the "db" or "linear" `scale`, or "pitch". `settings` are fields of ModelSettings and
+    EngineSettings, such as `experts`, `sweeps`, `chains` and `seed`.
+
+    With a `checkpoint` path, a long fit that was interrupted resumes.
     """
     quantity = checked_quantity(preset, target, scale, settings)
     takes = read_takes(folder, spice.estimate, quantity, align, part, progress)

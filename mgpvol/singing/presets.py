@@ -1,6 +1,6 @@
 """The two presets for singing: which columns the model sees, and the values of its settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +21,8 @@ CORPUS_FRAMES = 20_000
 TAKE_LENGTHSCALES = (0.5, 0.055, 0.019)
 VIBRATO_HERTZ = 5.5
 
+Contexts = int | Sequence[str]
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -39,19 +41,21 @@ class Material:
     frames: int
     quantity: str = "db"
     extras: Mapping[str, float] = field(default_factory=dict)
-    contexts: int = 3
+    contexts: Contexts = 3
     counted_experts: bool = True  # False where a Dirichlet process decides.
 
 
 def paper_preset(material: Material) -> Preset:
-    if material.contexts not in PAPER_CONTEXTS:
-        raise InputError(f"contexts={material.contexts!r}: choose 3 or 7")
-    pairs = material.contexts // 2
+    known, chosen = PAPER_CONTEXTS[7], material.contexts
+    names = PAPER_CONTEXTS.get(chosen) if isinstance(chosen, int) else ("position", *chosen)
+    if not names or not set(names) <= set(known):
+        raise InputError(f"contexts={chosen!r}: choose 3, 7, or a list of some of {', '.join(known[1:])}")
+    units = np.array([1.0 if name.startswith("pitch") else 0.1 for name in names[1:]])  # Semitones and seconds.
     kernels = {
         "position_kernels": tuple(rbf(seconds) for seconds in np.geomspace(0.005, 0.5, 10)),
-        "context_kernels": tuple(rbf(*[semitones, semitones / 10] * pairs) for semitones in (1.0, 2.0, 3.0)),
+        "context_kernels": tuple(rbf(*multiple * units) for multiple in (1, 2, 3) if len(units)),
     }
-    return Preset(PAPER_CONTEXTS[material.contexts], PAPER | kernels)
+    return Preset(names, PAPER | kernels)
 
 
 def default_preset(material: Material) -> Preset:

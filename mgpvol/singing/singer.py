@@ -22,7 +22,7 @@ from mgpvol.singing.context import Frames, contexts
 from mgpvol.singing.curve import Curve
 from mgpvol.singing.finishing import finished
 from mgpvol.singing.motion import Motion
-from mgpvol.singing.presets import PRESETS, Material
+from mgpvol.singing.presets import PRESETS, Contexts, Material
 from mgpvol.singing.rehearsal import Rehearsal
 from mgpvol.singing.takes import Quantity, Take
 from mgpvol.singing.volume import HOP
@@ -46,7 +46,7 @@ class Singer:
 
     @classmethod
     def learn(
-        cls, takes: Sequence[Take], quantity: Quantity, preset: str = "default", contexts: int = 3, **settings: Any
+        cls, takes: Sequence[Take], quantity: Quantity, preset: str = "default", contexts: Contexts = 3, **settings: Any
     ) -> "Singer":
         """`settings` are those of GPMixture, and override the preset's."""
         lengths = [len(take.values) for take in takes]

@@ -150,10 +150,12 @@ def test_the_trace(singer, takes):
     assert np.isfinite(trace.log_likelihood["y"]).all()
 
 
-@pytest.mark.parametrize("options", [{"contexts": 7}, {"scale": "linear"}], ids=str)
-def test_the_papers_other_choices(takes_folder, options):
+@pytest.mark.parametrize(
+    ("options", "columns"), [({"contexts": 7}, 7), ({"contexts": ["length"]}, 2), ({"scale": "linear"}, 3)]
+)
+def test_the_papers_other_choices(takes_folder, options, columns):
     singer = mgpvol.fit(takes_folder, "paper", sweeps=3, chains=1, **options)
-    assert singer.fitted.X.shape[1] == options.get("contexts", 3)
+    assert singer.fitted.X.shape[1] == columns
     assert singer.fitted.draws[0].variances.shape == (50, 31)
     median = np.nanmedian(singer.predict(takes_folder / "tune0.csv").mean)
     assert median == pytest.approx(1, abs=0.2) if "scale" in options else abs(median) < 1
