@@ -1,5 +1,7 @@
 """Geweke's joint-distribution test: a sweep, alternated with fresh data from the model, must keep the prior."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from dense import make_problem
@@ -50,7 +52,7 @@ def test_the_whole_kernel_keeps_the_joint_distribution(experts):
     # The gate has a column of its own, which is redrawn with y.
     problem = make_problem("linear", 5, experts=experts, learn_noise=True, weight_spread=0.6, concentration=2.0)
     X = np.c_[problem.X, np.linspace(-1, 1, 5)]
-    settings = type(problem.settings)(**vars(problem.settings) | {"gate_columns": (2,)})
+    settings = replace(problem.settings, gate_columns=(2,))
     problem = Problem(problem.model.for_inputs(X, settings), X, problem.y, problem.groups)
     rng, forward, chained = np.random.default_rng(0), [], []
     with seeded(0):
