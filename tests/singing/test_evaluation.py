@@ -28,3 +28,11 @@ def test_no_split_trains_on_what_it_holds_out(takes_folder):
         assert early.frames.note.max() + 1 == late.frames.note.min() == round(0.6 * len(take.score))
     with pytest.raises(mgpvol.InputError, match="one take"):
         split_takes(takes[:1], "songs")
+
+
+def test_on_real_singing_the_mixture_beats_a_single_gp_and_a_constant(data, tmp_path):
+    for path in sorted((data / "pjs/train").iterdir())[:16]:
+        (tmp_path / path.name).symlink_to(path.resolve())
+    constant, single, mixture = mgpvol.evaluate(tmp_path, folds=2, sweeps=30).methods.values()
+    assert mixture.crps < single.crps < 0.8 * constant.crps
+    assert mixture.coverage == pytest.approx(0.9, abs=0.04)
