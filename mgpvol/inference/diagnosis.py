@@ -72,7 +72,7 @@ def _agreement(checks: tuple[Check, ...], chains: int) -> tuple[str, ...]:
     if checks[0].rhat > AGREEING_RHAT:
         return (
             f"The chains do not agree: R-hat of their predictions is above {AGREEING_RHAT}.",
-            "Predictions pool the chains, but may change with the seed. More sweeps may help.",
+            "Predictions pool the chains, but may change with the seed. More sweeps and chains may help.",
         )
     if differing := [check.quantity for check in checks if check.rhat > AGREEING_RHAT]:
         return (
