@@ -1,5 +1,6 @@
 """The one adapter to ArviZ, 0.x or 1.x. It needs neither torch nor Pyro."""
 
+import io
 import warnings
 from dataclasses import dataclass, field
 from types import ModuleType
@@ -60,5 +61,8 @@ def to_arviz(record: Record) -> Any:
 
 def write_trace(path: PathLike, trace: Any) -> None:
     """Write netCDF, which `arviz.from_netcdf` reads."""
+    # HDF5 crashes on a full disk, so the file is made in memory.
+    tree, buffer = trace.to_datatree() if hasattr(trace, "to_datatree") else trace, io.BytesIO()
+    tree.to_netcdf(buffer, engine="h5netcdf")
     with atomic_write(path) as draft:
-        trace.to_netcdf(str(draft), engine="h5netcdf")
+        draft.write_bytes(buffer.getbuffer())
