@@ -16,6 +16,7 @@ import soundfile
 
 import mgpvol
 import spice
+from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.tables import write_table
 from mgpvol.singing.synthetic import SyntheticSinger, random_tune
 
@@ -65,7 +66,7 @@ def write_inputs(folder: Path, size: int) -> None:
     for number in range(4 * size):
         SyntheticSinger().record(tune := random_tune(rng), take := folder / "takes" / f"{number}.wav", rng)
         (copy := folder / "labelled" / take.name).symlink_to(take)
-        labels = {"time": tune.onset + tune.duration / 2, "frequency": 440 * 2 ** ((tune.pitch - 69) / 12)}
+        labels = {"time": tune.onset + tune.duration / 2, "frequency": to_hertz(tune.pitch)}
         write_table(copy.with_suffix(".csv"), labels)
     SyntheticSinger().record(random_tune(rng, 6 * size), folder / "song.wav", rng)
 

@@ -7,7 +7,8 @@ import numpy as np
 from pitch_band import SOLOISTS, solo
 
 import spice
-from spice.units import RATE, to_pitch
+from mgpvol.backbone.pitch import to_pitch
+from spice.units import RATE
 
 SECONDS, HOP = 20, 0.02
 

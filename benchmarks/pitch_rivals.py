@@ -17,8 +17,9 @@ from threadpoolctl import threadpool_limits
 
 import spice
 from mgpvol.backbone.audio import read_audio
+from mgpvol.backbone.pitch import to_pitch
 from spice.labels import Labels, labelled_recordings
-from spice.units import RATE, to_pitch
+from spice.units import RATE
 
 HOP = 256
 Tracker = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]  # To times, Hz and voicing.

@@ -8,11 +8,9 @@ import numpy as np
 
 from mgpvol.backbone.audio import audio_files
 from mgpvol.backbone.errors import InputError
-from mgpvol.backbone.files import check_writable
+from mgpvol.backbone.files import TABLE_SUFFIXES, check_writable
 from mgpvol.backbone.tables import write_table
 from spice.tracking import Track
-
-TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 @dataclass(frozen=True)

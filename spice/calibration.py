@@ -10,11 +10,12 @@ from sklearn.linear_model import HuberRegressor
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
+from mgpvol.backbone.pitch import to_hertz
 from spice.encoder import Encoder
 from spice.labels import labelled_recordings
 from spice.model import Model, ModelLike, as_model
 from spice.tracking import joined, read_at
-from spice.units import RATE, to_hertz
+from spice.units import RATE
 
 TONES = 30
 TONE_SECONDS = 1.5

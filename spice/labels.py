@@ -8,8 +8,8 @@ import numpy as np
 from mgpvol.backbone.audio import audio_files, open_audio
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, files_in
+from mgpvol.backbone.pitch import to_hertz, to_pitch
 from mgpvol.backbone.tables import Table, read_table
-from spice.units import to_hertz, to_pitch
 
 SUFFIXES = (".csv", ".tsv", ".pv", ".txt")  # Where a recording has several, the earliest of these counts.
 ALIASES = {

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
+from mgpvol.backbone.pitch import to_hertz, to_pitch
 from mgpvol.backbone.tables import write_table
 from spice.encoder import Encoder, Reading
 from spice.model import Model, ModelLike, as_model
 from spice.stream import Chunk, chunks
-from spice.units import to_hertz, to_pitch
 
 SHORTEST_HOP = 0.001
 LOWEST, HIGHEST = 34.5, 2200.0

@@ -2,17 +2,8 @@
 
 import numpy as np
 import soxr
-from numpy.typing import ArrayLike
 
 RATE = 16000
-
-
-def to_hertz(pitch: ArrayLike) -> np.ndarray:
-    return 440 * np.exp2((np.asarray(pitch, float) - 69) / 12)
-
-
-def to_pitch(hertz: ArrayLike) -> np.ndarray:
-    return 69 + 12 * np.log2(np.asarray(hertz, float) / 440)
 
 
 def speed(semitones: float) -> float:

@@ -10,6 +10,7 @@ from pathlib import Path
 from mgpvol.backbone.errors import InputError
 
 PathLike = str | os.PathLike[str]
+TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 def existing_file(path: PathLike) -> Path:

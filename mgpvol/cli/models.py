@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from mgpvol.backbone.files import check_writable
-from mgpvol.cli.scores import TABLE_SUFFIXES, AudioPath, Part, ScorePath, TableOut, check_outputs
+from mgpvol.backbone.files import TABLE_SUFFIXES, check_writable
+from mgpvol.cli.scores import AudioPath, Part, ScorePath, TableOut, check_outputs
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 

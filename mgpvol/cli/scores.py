@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mgpvol.backbone.files import check_writable
-
-TABLE_SUFFIXES = (".csv", ".tsv")
+from mgpvol.backbone.files import TABLE_SUFFIXES, check_writable
 
 ScorePath = Annotated[Path, typer.Argument(help="A note table, or a MIDI, MusicXML, UST or USTX file.")]
 AudioPath = Annotated[Path, typer.Argument(help="A recording of one voice.")]

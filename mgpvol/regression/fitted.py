@@ -61,9 +61,8 @@ class Fitted:
         """X with one draw's stand-ins for its unknown inputs."""
         return np.where(np.isnan(X), self._stand_ins[draw], X)
 
-    @property
-    def probe_links(self) -> np.ndarray:
-        return np.zeros(PROBES, bool)
+    def probe_forecast(self) -> Forecast:
+        return self.forecast(self.probes, np.zeros(PROBES, bool))
 
     def _forecasts(self, X: np.ndarray, groups: np.ndarray | None) -> Iterator[tuple[slice, int, Forecast]]:
         """Each draw's forecast for each chunk of rows. Draws fill in unknown inputs differently, averaging them."""

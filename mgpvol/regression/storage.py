@@ -37,7 +37,7 @@ def write_object(path: PathLike, root: object, fitted: Fitted) -> None:
     try:
         tree, model_tree = encoder.encode(root), encoder.encode(fitted.model)
         twin = replace(fitted, model=_Decoder(encoder.objects, encoder.arrays, ()).decode(model_tree))
-        ours, theirs = (one.forecast(fitted.probes, fitted.probe_links).mean(fitted.draws[0]) for one in (fitted, twin))
+        ours, theirs = (one.probe_forecast().mean(fitted.draws[0]) for one in (fitted, twin))
         if not np.array_equal(ours, theirs):
             raise TypeError("a rebuilt kernel gives other values")
     except (InputError, KeyError, TypeError) as error:

@@ -19,7 +19,7 @@ def record_of(fitted: Fitted) -> Record:
     pointwise, replicated = np.empty((2, shape[0] * shape[1], shape[2]), np.float32)
     y, probes, counts = fitted.centre + fitted.scale * fitted.y, [], []
     with one_thread():
-        forecast = fitted.forecast(fitted.probes, fitted.probe_links)
+        forecast = fitted.probe_forecast()
         for k, replay in enumerate(Replay.all(Problem(fitted.model, fitted.X, fitted.y, fitted.groups), sites)):
             draw, evidence = replay.as_sampled()
             error, deviation = fitted.scale * evidence.error, fitted.scale * np.sqrt(evidence.variance)

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from mgpvol.backbone.pitch import to_pitch
 from mgpvol.singing.volume import HOP
 from mgpvol.singing.windows import runs
 
@@ -43,7 +44,7 @@ def sung_pitch(track: PitchTrack) -> np.ndarray:
         humming = voiced & (abs(frequency / hum - 1) < HUM_TOLERANCE)
         if _longest_run(humming) * _hop(track) > SHORTEST_HUM:
             voiced &= ~humming
-    return 69 + 12 * np.log2(np.where(voiced, frequency, np.nan) / 440)
+    return to_pitch(np.where(voiced, frequency, np.nan))
 
 
 def _longest_run(mask: np.ndarray) -> int:

@@ -8,6 +8,7 @@ import soundfile
 from scipy.ndimage import gaussian_filter1d
 
 from mgpvol.backbone.files import atomic_write
+from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.tables import write_table
 from mgpvol.backbone.voice import sing, wander
 from mgpvol.score.notes import Score
@@ -50,7 +51,7 @@ class SyntheticSinger:
         # Like a real singer, this one reaches each pitch a little before the beat.
         written = score.pitch[np.maximum(np.searchsorted(score.onset, times + 0.04) - 1, 0)]
         pitch = gaussian_filter1d(written, 2) + 0.15 * np.sin(2 * np.pi * 5.5 * times)
-        hertz = 440 * 2 ** ((np.interp(sample_times, times, pitch) - 69) / 12)
+        hertz = to_hertz(np.interp(sample_times, times, pitch))
         voice = sing(hertz, RATE, np.random.default_rng(VOICE))
         samples = voice * 10 ** (np.interp(sample_times, times, level) / 20)
         return 0.5 * samples / np.abs(samples).max()

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from spice.units import RATE, to_hertz, to_pitch
+from mgpvol.backbone.pitch import to_hertz, to_pitch
+from spice.units import RATE
 
 SIZE = 1024
 

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spice.units import RATE, to_hertz
+from mgpvol.backbone.pitch import to_hertz
+from spice.units import RATE
 
 HOP = 320
 WINDOWS = (2048, 1024, 512)  # The longest parts the notes of a chord; the shortest follows speech.

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.voice import sing, wander
 from spice.harmonic.clip import INSTRUMENT_SNR, Clip, measured_clip
 from spice.harmonic.spectrum import HOP
-from spice.units import RATE, to_hertz
+from spice.units import RATE
 
 CONTROL_RATE = 500  # Pitch and envelope values a second.
 CLIP_SECONDS = 4

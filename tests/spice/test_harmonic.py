@@ -3,6 +3,7 @@ import pytest
 import torch
 
 import spice
+from mgpvol.backbone.pitch import to_hertz, to_pitch
 from spice.harmonic.encoder import PITCHES
 from spice.harmonic.lesson import pitch_loss
 from spice.harmonic.mixing import LENGTH, Mixer
@@ -11,7 +12,6 @@ from spice.harmonic.refinement import refine
 from spice.harmonic.restlessness import RESTLESS, restlessness
 from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
 from spice.harmonic.synthesis import synthetic_backing, synthetic_clip
-from spice.units import to_hertz, to_pitch
 
 
 @pytest.mark.parametrize("pitch", [57, 69, 100])

@@ -4,9 +4,9 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mgpvol.backbone.pitch import to_hertz
 from spice import InputError
 from spice.labels import read_labels
-from spice.units import to_hertz
 
 
 @pytest.fixture(scope="module")

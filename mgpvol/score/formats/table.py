@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.pitch import to_pitch
 from mgpvol.backbone.tables import Table, read_table
 from mgpvol.score.dynamics import LEVELS
 from mgpvol.score.notes import Score, check_count
@@ -63,7 +64,7 @@ def _pitches(table: Table) -> np.ndarray:
     if not unit:
         for row in np.flatnonzero(pitch <= 0)[:1]:
             raise table.mistake("pitch", row, "cannot be sung; for a rest, delete the row")
-    return 69 + 12 * np.log2(np.maximum(pitch, 1e-9) / 440) if unit == "hz" else pitch
+    return to_pitch(np.maximum(pitch, 1e-9)) if unit == "hz" else pitch
 
 
 def _named_pitch(name: str) -> float:
