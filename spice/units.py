@@ -1,4 +1,4 @@
-"""The rate at which audio is analysed, and pitch as MIDI numbers: semitones, with A4 at 69."""
+"""The rate at which audio is analysed, and transposing it."""
 
 import numpy as np
 import soxr

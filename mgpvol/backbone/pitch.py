@@ -1,4 +1,4 @@
-"""Between Hz and MIDI numbers."""
+"""Between Hz and MIDI numbers: semitones, with A4 at 69."""
 
 import numpy as np
 from numpy.typing import ArrayLike
