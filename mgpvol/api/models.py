@@ -1,5 +1,6 @@
 """Fitting and loading models of singers."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import spice
@@ -14,7 +15,7 @@ from mgpvol.score.song import PartName
 from mgpvol.singing.presets import PRESETS, Contexts
 from mgpvol.singing.rehearsal import Rehearsal
 from mgpvol.singing.singer import Singer
-from mgpvol.singing.takes import Quantity, read_takes
+from mgpvol.singing.takes import Quantity, read_takes, take_files
 from mgpvol.singing.volume import Scale, check_scale
 
 Target = Literal["volume", "pitch"]
@@ -44,7 +45,8 @@ def fit(
     quantity = checked_quantity(preset, target, scale, settings)
     takes = read_takes(folder, spice.estimate, quantity, align, part, progress)
     with naming(folder):
-        return Singer.learn(takes, quantity, preset, contexts, progress=progress, checkpoint=checkpoint, **settings)
+        singer = Singer.learn(takes, quantity, preset, contexts, progress=progress, checkpoint=checkpoint, **settings)
+    return replace(singer, sources=take_files(folder))
 
 
 def load(path: PathLike) -> Singer | GPMixture:

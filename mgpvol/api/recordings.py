@@ -44,7 +44,7 @@ def apply(
     check_strength(strength)
     if singer.quantity == "cents":
         raise InputError("this singer is a model of pitch; fit one of volume to apply it to a recording")
-    check_writable(out, RENDER_SUFFIXES)
+    check_writable(out, RENDER_SUFFIXES, [audio, None if isinstance(score, Score) else score])
     notes = score if isinstance(score, Score) else read_score(score, part)
     loudness, track = volume(audio), spice.estimate(audio)
     alignment = align(notes, track)

@@ -3,7 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Collection, Iterator
+import stat
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,11 +32,22 @@ def files_in(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
     return sorted(p for p in folder.iterdir() if p.suffix.lower() in suffixes and p.name[0] != "." and not p.is_dir())
 
 
-def check_writable(path: PathLike, suffixes: Collection[str] = ()) -> None:
-    """Refuse an output path before the work starts. `suffixes`, if given, are the formats on offer."""
+def same_file(first: PathLike, second: PathLike) -> bool:
+    """Whether two paths lead to one existing file, however they are spelt or linked."""
+    first, second = Path(first).resolve(), Path(second).resolve()  # As `atomic_write` does, so `missing/../a` is `a`.
+    return first.exists() and second.exists() and first.samefile(second)
+
+
+def check_writable(path: PathLike, suffixes: Collection[str] = (), inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse an output path before the work starts.
+
+    `suffixes`, if given, are the formats on offer. `inputs` are the files that the work reads, which must survive it.
+    """
     path = Path(path)
     if suffixes and path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: cannot write this format; end the name in {', '.join(suffixes)}")
+    if any(same_file(path, source) for source in inputs if source is not None):
+        raise InputError(f"{path}: this file is also an input, which writing would destroy; name another output")
     with _draft(path):
         pass
 
@@ -55,9 +67,13 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
 
 @contextmanager
 def _draft(path: Path) -> Iterator[Path]:
-    if path.exists() and not path.is_file():
+    """An empty hidden file beside `path`, which is deleted afterwards."""
+    target = path.resolve()
+    if any(place.exists() and not place.is_file() for place in (path, target)):
         raise InputError(f"{path}: this is a folder or a device; name an ordinary file to write")
-    draft = path.resolve().with_name(f".{secrets.token_hex(6)}{path.suffix}")
+    if target.exists() and _is_read_only(target):
+        raise InputError(f"{path}: this file is read-only; name another output, or allow writing to it")
+    draft = target.with_name(f".{secrets.token_hex(6)}{path.suffix}")
     try:
         draft.touch(exist_ok=False)
         try:
@@ -66,3 +82,9 @@ def _draft(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write here ({error.strerror or error}); choose another place") from error
+
+
+def _is_read_only(path: Path) -> bool:
+    """A rename would replace such a file regardless, and the system lets an administrator write to anything."""
+    anyone_may_write = path.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
+    return not (anyone_may_write and os.access(path, os.W_OK))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from mgpvol.backbone.files import TABLE_SUFFIXES, check_writable
-from mgpvol.cli.scores import AudioPath, Part, ScorePath, TableOut, check_outputs
+from mgpvol.cli.scores import AudioPath, Part, ScorePath, TableOut, check_output
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -56,7 +56,9 @@ def fit(
     options = _fit_options(locals(), "out")
     check_writable(out)
     from mgpvol.api import models
+    from mgpvol.singing.takes import take_files
 
+    check_writable(out, inputs=take_files(folder))
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     singer = models.fit(**options, checkpoint=checkpoint)
     singer.save(out)
@@ -75,16 +77,18 @@ def predict(
         int | None, typer.Option(metavar="SEED", help="Give one performance instead of the mean.")
     ] = None,
     part: Part = None,
+    in_place: Annotated[bool, typer.Option("--in-place", help="Amend the MIDI or USTX score itself.")] = False,
 ) -> None:
     """Predict how a singer would perform a score."""
-    from mgpvol.score.export import EXPORT_SUFFIXES
-
-    check_outputs((out, TABLE_SUFFIXES + EXPORT_SUFFIXES), (plot, FIGURE_SUFFIXES))
+    check_output(plot, FIGURE_SUFFIXES, model, score)
     from mgpvol.api.models import load_singer
-    from mgpvol.api.outputs import write_curve
+    from mgpvol.api.outputs import check_curve_output, write_curve
 
+    if in_place and out is None:
+        out = score
+    check_curve_output(out, score, in_place, [model])
     curve = load_singer(model).predict(score, part)
-    write_curve(curve, out, score, strength, sample, part)
+    write_curve(curve, out, score, strength, sample, part, in_place=in_place)
     if plot:
         from mgpvol import plots
 
@@ -113,7 +117,7 @@ def evaluate(
 ) -> None:
     """Score predictions for held-out singing."""
     options = _fit_options(locals(), "as_json", "plot")
-    check_outputs((plot, FIGURE_SUFFIXES))
+    check_output(plot, FIGURE_SUFFIXES)
     from mgpvol.api import studies
 
     evaluation = studies.evaluate(**options)
@@ -131,7 +135,7 @@ def diagnose(
     ] = None,
 ) -> None:
     """Say whether a model's chains agree."""
-    check_outputs((out, (".nc",)))
+    check_output(out, (".nc",), model)
     from mgpvol.api.models import load
     from mgpvol.inference import diagnosis
     from mgpvol.inference.trace import write_trace
@@ -148,7 +152,7 @@ def compare(
     plot: Plot = None,
 ) -> None:
     """Show what distinguishes singers."""
-    check_outputs((plot, FIGURE_SUFFIXES))
+    check_output(plot, FIGURE_SUFFIXES, *models, take)
     from mgpvol.api import studies
 
     comparison = studies.compare(models, take)
@@ -161,7 +165,7 @@ def compare(
 
 def volume(audio: AudioPath, out: TableOut = None, scale: Scale = "db") -> None:
     """Measure a recording's volume every 10 ms."""
-    check_outputs((out, TABLE_SUFFIXES))
+    check_output(out, TABLE_SUFFIXES, audio)
     from mgpvol.backbone.tables import write_table
     from mgpvol.singing.volume import volume as measure
 

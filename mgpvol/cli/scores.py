@@ -18,13 +18,13 @@ def notes(score: ScorePath, out: TableOut = None, part: Part = None) -> None:
     from mgpvol.backbone.tables import write_table
     from mgpvol.score.formats import read_score
 
-    check_outputs((out, TABLE_SUFFIXES))
+    check_output(out, TABLE_SUFFIXES, score)
     write_table(out, read_score(score, part).columns())
 
 
 def transcribe(audio: AudioPath, out: TableOut = None) -> None:
     """Make a note table from a recording."""
-    check_outputs((out, TABLE_SUFFIXES))
+    check_output(out, TABLE_SUFFIXES, audio)
     from mgpvol.api import recordings
     from mgpvol.backbone.tables import write_table
 
@@ -40,14 +40,14 @@ def apply(
     part: Part = None,
 ) -> None:
     """Give a recording another singer's dynamics."""
+    check_output(out, (), model, score, audio)
     from mgpvol.api import recordings
     from mgpvol.api.models import load_singer
 
     recordings.apply(load_singer(model), score, audio, out, strength, part)
 
 
-def check_outputs(*outputs: tuple[Path | None, tuple[str, ...]]) -> None:
-    """Each optional output path with the suffixes that it may have."""
-    for path, suffixes in outputs:
-        if path:
-            check_writable(path, suffixes)
+def check_output(path: Path | None, suffixes: tuple[str, ...], *inputs: Path | None) -> None:
+    """Refuse an optional output that cannot be written, or that is one of the command's inputs."""
+    if path:
+        check_writable(path, suffixes, inputs)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.backbone.files import PathLike, atomic_write, check_writable, existing_file
+from mgpvol.backbone.files import PathLike, atomic_write, check_writable, existing_file, same_file
 from mgpvol.score.formats import format_of, naming, read_song
 from mgpvol.score.song import PartName
 
@@ -13,14 +13,20 @@ EXPORT_SUFFIXES = (".mid", ".midi", ".ustx")
 
 
 def write_dynamics(
-    out: PathLike, score_path: PathLike, times: np.ndarray, gain_db: np.ndarray, part: PartName = None
+    out: PathLike,
+    score_path: PathLike,
+    times: np.ndarray,
+    gain_db: np.ndarray,
+    part: PartName = None,
+    *,
+    in_place: bool = False,
 ) -> None:
     """Write the score with a gain curve: MIDI's expression controller, or USTX's `dyn` centred on 0 dB.
 
     `gain_db` is NaN in rests, which are bridged and not muted, because consonants begin there. If `out` has the
-    score's own format, the rest of the file is kept as it is.
+    score's own format, the rest of the file is kept as it is. `out` may be the score itself only if `in_place`.
     """
-    check_writable(out, EXPORT_SUFFIXES)
+    check_export(out, score_path, in_place)
     times, gain_db = np.asarray(times, float), np.asarray(gain_db, float)
     sung = np.isfinite(gain_db)
     if not sung.any():
@@ -34,6 +40,15 @@ def write_dynamics(
             data = target.with_dynamics(target.blank(read_song(source, part)), None, times, bridged)
     with atomic_write(out) as draft:
         draft.write_bytes(data)
+
+
+def check_export(out: PathLike, score_path: PathLike, in_place: bool) -> None:
+    """Refuse an output that cannot hold a score, or that is the score itself unless that was asked for."""
+    check_writable(out, EXPORT_SUFFIXES)
+    if same_file(out, score_path) and not (in_place and format_of(out) is format_of(score_path)):
+        raise InputError(
+            f"{out}: this file is also an input; name another output, or amend it with --in-place (in_place=True)"
+        )
 
 
 def read_dynamics(path: PathLike, times: np.ndarray, part: PartName = None) -> np.ndarray:

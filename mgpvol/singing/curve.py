@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +31,7 @@ class Curve:
     inside_notes: Predictive = field(repr=False)
     motion: Callable[[], Motion] = field(repr=False)
     predict_legato: Callable[[], "Curve"] = field(repr=False)
+    source: Path | None = None  # The score's file, which no output may replace.
 
     @cached_property
     def times(self) -> np.ndarray:

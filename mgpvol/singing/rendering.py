@@ -51,7 +51,7 @@ def render(audio: PathLike, gain_db: np.ndarray, out: PathLike) -> float:
 
     Returns the dB by which the whole had to be lowered so that nothing clips.
     """
-    check_writable(out, RENDER_SUFFIXES)
+    check_writable(out, RENDER_SUFFIXES, [audio])
     peak, peak_before = np.max(
         [(abs(after).max(), abs(before).max()) for before, after in _blocks(audio, gain_db)], axis=0
     )

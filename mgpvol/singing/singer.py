@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mgpvol.backbone.compiled import one_thread
-from mgpvol.backbone.files import PathLike
+from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.inference.trace import to_arviz
 from mgpvol.regression import GPMixture
 from mgpvol.regression.fitted import Fitted
@@ -43,6 +44,7 @@ class Singer:
     takes: tuple[str, ...]
     take: np.ndarray = field(repr=False)
     time: np.ndarray = field(repr=False)
+    sources: tuple[Path, ...] = field(default=(), repr=False)  # The files learned from, which saving must not replace.
 
     @classmethod
     def learn(
@@ -64,7 +66,7 @@ class Singer:
         """How this singer would perform a score. `part` picks one by name or number, where a file has several."""
         if not isinstance(score, Score):
             with naming(score):
-                return self.predict(read_score(score, part))
+                return replace(self.predict(read_score(score, part)), source=Path(score).resolve())
         frames = Frames.of(score)
         return self._curve(score, frames, contexts(score, frames, self.columns))
 
@@ -81,7 +83,8 @@ class Singer:
 
     def save(self, path: PathLike) -> None:
         """Write one file, which `mgpvol.load` opens."""
-        write_object(path, self, self.fitted)
+        check_writable(path, inputs=self.sources)
+        write_object(path, replace(self, sources=()), self.fitted)
 
     @cached_property
     def _motion(self) -> Motion:

@@ -107,6 +107,11 @@ def pair_files(folder: PathLike) -> dict[Path, Path | None]:
     return {path: scores.get(stem) for stem, path in recordings.items()}
 
 
+def take_files(folder: PathLike) -> tuple[Path, ...]:
+    """Every file that `read_takes` reads."""
+    return tuple(path.resolve() for pair in pair_files(folder).items() for path in pair if path)
+
+
 def _by_stem(paths: list[Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in paths:

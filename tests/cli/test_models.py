@@ -113,7 +113,7 @@ def test_the_demo(run):
         (["fit", "short", "-o", "out.csv", "--experts", 200], "short: 200 experts are more than the 50 frames"),
         (["fit", "short", "-o", "out.csv", "--experts", "many"], "experts='many'"),
         (["fit", "short", "-o", "missing/m.mgpvol"], "missing/m.mgpvol: cannot write"),
-        (["predict", "out.csv", "short/a.csv", "-o", "out.csv"], "out.csv: damaged"),
+        (["predict", "out.csv", "short/a.csv", "-o", "new.csv"], "out.csv: damaged"),
         (["predict", "her.mgpvol", "none.mid", "-o", "out.csv"], "none.mid: no such file"),
         (
             ["predict", "her.mgpvol", "short/a.csv", "-o", "out.csv", "--plot", "a.bmp"],

@@ -64,7 +64,7 @@ def test_midi_keeps_every_other_event_and_follows_the_controller_s_law(files):
     ]
     path = files.midi(band, voice)
     before = [absolute(track) for track in mido.MidiFile(path).tracks]
-    write_dynamics(path, path, [0, 0.5], [0, -12])
+    write_dynamics(path, path, [0, 0.5], [0, -12], in_place=True)
     after = [absolute(track) for track in mido.MidiFile(path).tracks]
     assert after[0] == before[0]
     assert [event for event in after[1] if not event[1].is_cc(11)] == [e for e in before[1] if not e[1].is_cc(11)]
