@@ -19,8 +19,8 @@ import soundfile
 
 import mgpvol
 import spice
+from mgpvol.alignment.align import align
 from mgpvol.backbone.tables import write_table
-from mgpvol.singing.alignment import align
 from mgpvol.singing.takes import ALIGNMENT_HOP
 
 LEVELS = np.arange(1, 20)[:, None] / 20

@@ -16,9 +16,9 @@ import soundfile
 
 import mgpvol
 import spice
+from mgpvol.audio.synthetic import SyntheticSinger, random_tune
 from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.tables import write_table
-from mgpvol.singing.synthetic import SyntheticSinger, random_tune
 
 TIMER = """
 import resource, subprocess, sys, time

@@ -11,7 +11,7 @@ import pjs
 from matplotlib.figure import Figure
 
 from mgpvol import plots
-from mgpvol.singing.evaluation import SINGLE_GP, UNITS, split_takes
+from mgpvol.analysis.evaluation import SINGLE_GP, UNITS, split_takes
 from mgpvol.singing.singer import Singer
 
 EXPERTS = (1, 5, 10, 20, 50)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import spice
-from mgpvol.singing.evaluation import Scores, held_out_predictions
+from mgpvol.analysis.evaluation import Scores, held_out_predictions
 from mgpvol.singing.takes import Quantity, Take, read_takes
 
 logging.getLogger("mgpvol").setLevel(logging.ERROR)

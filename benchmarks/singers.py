@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import spice
-from mgpvol.singing.comparison import log_density
+from mgpvol.analysis.comparison import log_density
 from mgpvol.singing.singer import Singer
 from mgpvol.singing.takes import Take, read_takes
 

@@ -15,8 +15,8 @@ import pjs
 
 import mgpvol
 from mgpvol import plots
+from mgpvol.analysis.evaluation import LEVELS, Scores, constant_prediction
 from mgpvol.singing.context import contexts
-from mgpvol.singing.evaluation import LEVELS, Scores, constant_prediction
 from mgpvol.singing.presets import Material, default_preset
 from mgpvol.singing.singer import Singer
 from mgpvol.singing.takes import Take

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mgpvol.api.outputs import write_curve
     from mgpvol.api.recordings import apply, transcribe
     from mgpvol.api.studies import compare, evaluate
+    from mgpvol.audio.volume import volume
     from mgpvol.inference.diagnosis import diagnose
     from mgpvol.inference.kernel import GibbsEM
     from mgpvol.inference.settings import EngineSettings
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from mgpvol.score.notes import Score
     from mgpvol.singing.curve import Curve
     from mgpvol.singing.singer import Singer
-    from mgpvol.singing.volume import volume
 
 _MODULES = {
     "Curve": "singing.curve",
@@ -44,7 +44,7 @@ _MODULES = {
     "read_dynamics": "score.export",
     "read_score": "score.formats",
     "transcribe": "api.recordings",
-    "volume": "singing.volume",
+    "volume": "audio.volume",
     "write_curve": "api.outputs",
     "write_dynamics": "score.export",
 }

@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
+from mgpvol.analysis.comparison import STEPS, TIME_SCALES, Comparison
+from mgpvol.analysis.evaluation import LEVELS, UNITS, Evaluation
+from mgpvol.audio.frames import HOP
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write
-from mgpvol.singing.comparison import STEPS, TIME_SCALES, Comparison
 from mgpvol.singing.curve import Curve
-from mgpvol.singing.evaluation import LEVELS, UNITS, Evaluation
 from mgpvol.singing.singer import Singer
 from mgpvol.singing.takes import Take
-from mgpvol.singing.volume import HOP
 
 VALUE_LABELS = {
     "db": "Volume (dB re the song's median)",

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import mgpvol
-from mgpvol.singing.synthetic import SyntheticSinger, random_tune
+from mgpvol.audio.synthetic import SyntheticSinger, random_tune
 
 
 @pytest.fixture(scope="session")

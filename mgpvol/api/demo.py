@@ -9,7 +9,7 @@ import spice
 from mgpvol import plots
 from mgpvol.api.models import fit
 from mgpvol.api.recordings import apply
-from mgpvol.singing.synthetic import SyntheticSinger, random_tune
+from mgpvol.audio.synthetic import SyntheticSinger, random_tune
 from mgpvol.singing.takes import read_takes
 
 TUNES = 4

@@ -1,9 +1,12 @@
 """Fitting and loading models of singers."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Literal
 
 import spice
+from mgpvol.alignment.folders import take_files
+from mgpvol.alignment.takes import Reading
+from mgpvol.audio.volume import Scale, check_scale
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 from mgpvol.regression import GPMixture
@@ -11,12 +14,10 @@ from mgpvol.regression.presets import choose_preset, split_settings
 from mgpvol.regression.storage import read_object
 from mgpvol.score.formats import naming
 from mgpvol.score.notes import Score
-from mgpvol.score.song import PartName
 from mgpvol.singing.presets import PRESETS, Contexts
 from mgpvol.singing.rehearsal import Rehearsal
 from mgpvol.singing.singer import Singer
-from mgpvol.singing.takes import Quantity, read_takes, take_files
-from mgpvol.singing.volume import Scale, check_scale
+from mgpvol.singing.takes import Quantity, read_takes
 
 Target = Literal["volume", "pitch"]
 
@@ -28,8 +29,6 @@ def fit(
     target: Target = "volume",
     scale: Scale = "db",
     contexts: Contexts = 3,
-    align: bool = True,
-    part: PartName = None,
     progress: bool = True,
     checkpoint: PathLike | None = None,
     **settings: Any,
@@ -42,8 +41,9 @@ def fit(
 
     With a `checkpoint` path, a long fit that was interrupted resumes.
     """
+    reading = {field.name: settings.pop(field.name) for field in fields(Reading) if field.name in settings}
     quantity = checked_quantity(preset, target, scale, settings)
-    takes = read_takes(folder, spice.estimate, quantity, align, part, progress)
+    takes = read_takes(folder, spice.estimate, quantity, progress, **reading)
     with naming(folder):
         singer = Singer.learn(takes, quantity, preset, contexts, progress=progress, checkpoint=checkpoint, **settings)
     return replace(singer, sources=take_files(folder))

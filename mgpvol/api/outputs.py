@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ def write_curve(
     part: PartName = None,
     *,
     in_place: bool = False,
+    **reading: Any,
 ) -> None:
     """Write a table, or the `score` file with the phrasing in it as MIDI or USTX.
 
@@ -45,7 +47,9 @@ def write_curve(
         raise InputError(f"{out}: this format holds the score too; pass the score's file")
     else:
         values = curve.phrasing if sample is None else curve.legato.sample(1, sample)[0]
-        write_dynamics(out, score, curve.times, strength * as_gain(values, curve.quantity), part, in_place=in_place)
+        write_dynamics(
+            out, score, curve.times, strength * as_gain(values, curve.quantity), part, in_place=in_place, **reading
+        )
 
 
 def check_curve_output(

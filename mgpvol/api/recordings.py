@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import spice
-from mgpvol.api.outputs import as_gain, check_strength
+from mgpvol.alignment import transcription
+from mgpvol.alignment.align import align
+from mgpvol.api.outputs import check_strength
+from mgpvol.audio.rendering import RENDER_SUFFIXES, phrasing_gain, render
+from mgpvol.audio.volume import volume
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
-from mgpvol.singing import transcription
-from mgpvol.singing.alignment import align
-from mgpvol.singing.rendering import RENDER_SUFFIXES, phrasing_gain, render
-from mgpvol.singing.volume import volume
 
 if TYPE_CHECKING:
     from mgpvol.singing.singer import Singer
@@ -42,8 +42,6 @@ def apply(
     A `strength` of 0 keeps the recording's own phrasing, 1 replaces it, and more exaggerates the change.
     """
     check_strength(strength)
-    if singer.quantity == "cents":
-        raise InputError("this singer is a model of pitch; fit one of volume to apply it to a recording")
     check_writable(out, RENDER_SUFFIXES, [audio, None if isinstance(score, Score) else score])
     notes = score if isinstance(score, Score) else read_score(score, part)
     loudness, track = volume(audio), spice.estimate(audio)
@@ -52,7 +50,7 @@ def apply(
         raise InputError(f"{audio}: {alignment.cause}; give the score of this recording")
     for change in alignment.changes:
         log.info("%s: %s", audio, change)
-    phrasing = as_gain(singer.predict(alignment.score.select(alignment.sung)).phrasing, singer.quantity)
+    phrasing = singer.phrasing_db(alignment.score.select(alignment.sung))
     voiced = np.interp(loudness.times, track.times, track.voiced) > 0.5
     if lowered := render(audio, phrasing_gain(loudness.values, voiced, phrasing, strength), out):
         log.info("%s: Lowered the whole by %.1f dB so that it does not clip.", out, lowered)

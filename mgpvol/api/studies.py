@@ -1,19 +1,20 @@
 """Scoring a model on held-out singing, and comparing singers."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import spice
+from mgpvol.alignment.takes import Reading
+from mgpvol.analysis.comparison import Comparison, Profile, log_density, shared_quantity
+from mgpvol.analysis.evaluation import Evaluation, Split, evaluate_takes
 from mgpvol.api.models import Target, checked_quantity, load_singer
+from mgpvol.audio.volume import Scale
 from mgpvol.backbone.files import PathLike
 from mgpvol.score.formats import naming
-from mgpvol.score.song import PartName
-from mgpvol.singing.comparison import Comparison, Profile, log_density, shared_quantity
-from mgpvol.singing.evaluation import Evaluation, Split, evaluate_takes
 from mgpvol.singing.singer import Singer
 from mgpvol.singing.takes import read_takes
-from mgpvol.singing.volume import Scale
 
 
 def evaluate(
@@ -24,8 +25,6 @@ def evaluate(
     folds: int = 5,
     target: Target = "volume",
     scale: Scale = "db",
-    align: bool = True,
-    part: PartName = None,
     progress: bool = True,
     **settings: Any,
 ) -> Evaluation:
@@ -33,8 +32,9 @@ def evaluate(
 
     The other arguments are those of `fit`.
     """
+    reading = {field.name: settings.pop(field.name) for field in fields(Reading) if field.name in settings}
     quantity = checked_quantity(preset, target, scale, settings)
-    takes = read_takes(folder, spice.estimate, quantity, align, part, progress)
+    takes = read_takes(folder, spice.estimate, quantity, progress, **reading)
     with naming(folder):
         return evaluate_takes(takes, quantity, split, folds, progress, preset=preset, **settings)
 

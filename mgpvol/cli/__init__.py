@@ -12,7 +12,7 @@ for command in (
     models.diagnose,
     scores.apply,
     models.compare,
-    models.volume,
+    scores.volume,
     scores.notes,
     scores.transcribe,
 ):

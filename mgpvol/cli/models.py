@@ -2,29 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from mgpvol.backbone.files import TABLE_SUFFIXES, check_writable
-from mgpvol.cli.scores import AudioPath, Part, ScorePath, TableOut, check_output
+from mgpvol.backbone.files import check_writable
+from mgpvol.cli.model_options import model_options
+from mgpvol.cli.options import Options, ScorePath, check_output, with_options
+from mgpvol.cli.reading_options import reading_options, score_options
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 Folder = Annotated[Path, typer.Argument(help="Recordings, each with the score of the same stem or all without.")]
 Model = Annotated[Path, typer.Argument(help="A singer made by fit.")]
-Preset = Annotated[Literal["default", "paper"], typer.Option(help="The improved model, or the published one.")]
-Target = Annotated[Literal["volume", "pitch"], typer.Option(help="What to model.")]
-Scale = Annotated[Literal["db", "linear"], typer.Option(help="The scale of volume.")]
-Contexts = Annotated[int, typer.Option(help="The paper's 3 or 7 inputs, for that preset.")]
-Experts = Annotated[str | None, typer.Option(help="A number, or auto. By default the preset's.")]
-Sweeps = Annotated[int | None, typer.Option(help="Gibbs sweeps in each chain, warm-up included.")]
-Chains = Annotated[int | None, typer.Option(help="Gibbs chains; 2 by default.")]
-Stickiness = Annotated[float | None, typer.Option(help="Log odds for a frame to keep its neighbour's expert.")]
-Engine = Annotated[Literal["gibbs", "svi"], typer.Option(help="Gibbs sampling, or variational inference.")]
-Device = Annotated[str, typer.Option(help="Where svi runs: cpu, cuda or auto.")]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-Align = Annotated[bool, typer.Option(help="Check each take against its score, and correct its timing and key.")]
 Plot = Annotated[Path | None, typer.Option(help="Also draw a .png, .svg or .pdf figure.")]
 
 
@@ -35,36 +25,26 @@ def demo(out: Annotated[Path, typer.Option("-o", "--out", help="A folder to writ
     run_demo(out, typer.echo)
 
 
+@with_options(reading_options, model_options)
 def fit(
     folder: Folder,
     out: Annotated[Path, typer.Option("-o", "--out", help="The model file to write.")],
-    preset: Preset = "default",
-    target: Target = "volume",
-    scale: Scale = "db",
-    contexts: Contexts = 3,
-    experts: Experts = None,
-    sweeps: Sweeps = None,
-    chains: Chains = None,
-    stickiness: Stickiness = None,
-    engine: Engine = "gibbs",
-    device: Device = "cpu",
-    seed: Seed = 0,
-    align: Align = True,
-    part: Part = None,
+    *,
+    options: Options,
 ) -> None:
     """Learn a singer from a folder of takes."""
-    options = _fit_options(locals(), "out")
     check_writable(out)
+    from mgpvol.alignment.folders import take_files
     from mgpvol.api import models
-    from mgpvol.singing.takes import take_files
 
     check_writable(out, inputs=take_files(folder))
     checkpoint = out.with_name(f"{out.name}.checkpoint")
-    singer = models.fit(**options, checkpoint=checkpoint)
+    singer = models.fit(folder, **options, checkpoint=checkpoint)
     singer.save(out)
     typer.echo(f"Learned from {len(singer.time)} frames of {len(singer.takes)} takes, and wrote {out}.", err=True)
 
 
+@with_options(score_options)
 def predict(
     model: Model,
     score: ScorePath,
@@ -76,8 +56,9 @@ def predict(
     sample: Annotated[
         int | None, typer.Option(metavar="SEED", help="Give one performance instead of the mean.")
     ] = None,
-    part: Part = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Amend the MIDI or USTX score itself.")] = False,
+    *,
+    options: Options,
 ) -> None:
     """Predict how a singer would perform a score."""
     check_output(plot, FIGURE_SUFFIXES, model, score)
@@ -87,40 +68,29 @@ def predict(
     if in_place and out is None:
         out = score
     check_curve_output(out, score, in_place, [model])
-    curve = load_singer(model).predict(score, part)
-    write_curve(curve, out, score, strength, sample, part, in_place=in_place)
+    curve = load_singer(model).predict(score, **options)
+    write_curve(curve, out, score, strength, sample, in_place=in_place, **options)
     if plot:
         from mgpvol import plots
 
         plots.save(plots.plot_curve(curve), plot)
 
 
+@with_options(reading_options, model_options)
 def evaluate(
     folder: Folder,
     split: Annotated[Literal["songs", "paper"], typer.Option(help="By song, or 60/40 within each song.")] = "songs",
     folds: Annotated[int, typer.Option(help="Folds of songs.")] = 5,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     plot: Plot = None,
-    preset: Preset = "default",
-    target: Target = "volume",
-    scale: Scale = "db",
-    contexts: Contexts = 3,
-    experts: Experts = None,
-    sweeps: Sweeps = None,
-    chains: Chains = None,
-    stickiness: Stickiness = None,
-    engine: Engine = "gibbs",
-    device: Device = "cpu",
-    seed: Seed = 0,
-    align: Align = True,
-    part: Part = None,
+    *,
+    options: Options,
 ) -> None:
     """Score predictions for held-out singing."""
-    options = _fit_options(locals(), "as_json", "plot")
     check_output(plot, FIGURE_SUFFIXES)
     from mgpvol.api import studies
 
-    evaluation = studies.evaluate(**options)
+    evaluation = studies.evaluate(folder, split=split, folds=folds, **options)
     typer.echo(json.dumps(evaluation.as_dict()) if as_json else evaluation)
     if plot:
         from mgpvol import plots
@@ -161,21 +131,3 @@ def compare(
         from mgpvol import plots
 
         plots.save(plots.plot_comparison(comparison)[0], plot)
-
-
-def volume(audio: AudioPath, out: TableOut = None, scale: Scale = "db") -> None:
-    """Measure a recording's volume every 10 ms."""
-    check_output(out, TABLE_SUFFIXES, audio)
-    from mgpvol.backbone.tables import write_table
-    from mgpvol.singing.volume import volume as measure
-
-    contour = measure(audio, scale)
-    write_table(out, {"time": contour.times, "volume": contour.values}, 3 if scale == "db" else 9)
-
-
-def _fit_options(arguments: dict[str, Any], *others: str) -> dict[str, Any]:
-    """A command's arguments for `fit`, less `others` and those that are left to the preset."""
-    options = {name: value for name, value in arguments.items() if value is not None and name not in others}
-    if options.get("experts", "").isdecimal():
-        options["experts"] = int(options["experts"])
-    return options

@@ -1,16 +1,14 @@
 """What a score says about each 10 ms frame inside its notes, as named columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from mgpvol.backbone.errors import InputError
+from mgpvol.audio.frames import HOP, Frames, frame_bounds
 from mgpvol.score.lyrics import UNKNOWN, sound_classes
 from mgpvol.score.notes import Score
 from mgpvol.singing.phonetics import DEPTH
-from mgpvol.singing.volume import HOP
 
 PAPER_CONTEXTS = {
     3: ("position", "pitch", "length"),
@@ -19,29 +17,6 @@ PAPER_CONTEXTS = {
 BREATH = 0.1  # Seconds of rest that end a phrase.
 EDGE = 0.05  # Seconds added before taking the log of a time, which sets how finely a note's edges are seen.
 ONSET_REACH, OFFSET_REACH = 0.08, 0.15  # Seconds over which the sounds at a join are felt.
-
-
-@dataclass(frozen=True, eq=False)
-class Frames:
-    """The frames inside notes: their numbers, counted from time 0, and the note of each."""
-
-    number: np.ndarray
-    note: np.ndarray
-
-    @classmethod
-    def of(cls, score: Score) -> "Frames":
-        first, stop = frame_bounds(score)
-        note = np.repeat(np.arange(len(score)), stop - first)
-        if not len(note):
-            raise InputError("no note lasts as long as one 10 ms frame; give times in seconds")
-        return cls(first[note] + np.arange(len(note)) - np.searchsorted(note, note), note)
-
-
-def frame_bounds(score: Score) -> tuple[np.ndarray, np.ndarray]:
-    """Each note's first frame, and the frame after its last."""
-    # The nudge sends a time halfway between frames the same way, whatever rounding error it carries.
-    first, stop = (np.floor(times / HOP + 0.5 + 1e-4).astype(int) for times in (score.onset, score.offset))
-    return first, np.minimum(stop, np.r_[first[1:], stop[-1]])
 
 
 def contexts(score: Score, frames: Frames, names: Sequence[str]) -> np.ndarray:

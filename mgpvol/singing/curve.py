@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mgpvol.audio.frames import HOP, Frames
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.score.notes import Score
-from mgpvol.singing.context import Frames
 from mgpvol.singing.motion import Motion
 from mgpvol.singing.takes import Quantity
-from mgpvol.singing.volume import HOP
 
 
 @dataclass(frozen=True, eq=False)

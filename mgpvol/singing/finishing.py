@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mgpvol.audio.frames import Frames
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.score.notes import Score
-from mgpvol.singing.context import Frames
 from mgpvol.singing.takes import Quantity
 
 JOIN_FRAMES = 4.0  # How far a step at a join is spread.

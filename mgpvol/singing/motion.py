@@ -12,8 +12,8 @@ import torch
 from gpytorch.kernels import CosineKernel, Kernel
 from scipy.special import ndtr, softmax
 
+from mgpvol.audio.frames import HOP
 from mgpvol.mixture.kernels import covariance, rbf
-from mgpvol.singing.volume import HOP
 
 LENGTHSCALES = (0.002, 0.015, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0)
 VIBRATO_RATES = (4.5, 5.5, 6.5)

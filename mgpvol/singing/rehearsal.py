@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr
 
+from mgpvol.audio.frames import Frames, frame_bounds
 from mgpvol.score.notes import Score
-from mgpvol.singing.context import Frames, frame_bounds
 from mgpvol.singing.curve import Curve
 from mgpvol.singing.motion import LAGS, SCORES, Motion, matching_motion, median_changes
 from mgpvol.singing.takes import Quantity, Take

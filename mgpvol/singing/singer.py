@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from mgpvol.audio.frames import HOP, Frames
 from mgpvol.backbone.compiled import one_thread
+from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.inference.trace import to_arviz
 from mgpvol.regression import GPMixture
@@ -19,14 +21,13 @@ from mgpvol.regression.tracing import record_of
 from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
-from mgpvol.singing.context import Frames, contexts
+from mgpvol.singing.context import contexts
 from mgpvol.singing.curve import Curve
 from mgpvol.singing.finishing import finished
 from mgpvol.singing.motion import Motion
 from mgpvol.singing.presets import PRESETS, Contexts, Material
 from mgpvol.singing.rehearsal import Rehearsal
 from mgpvol.singing.takes import Quantity, Take
-from mgpvol.singing.volume import HOP
 
 LEGATO = {"opening": 0, "closing": 0, "coda": 0, "vowel": np.nan, "vowel_before": np.nan, "vowel_after": np.nan}
 
@@ -62,13 +63,20 @@ class Singer:
             fitted, preset, quantity, chosen.columns, chosen.band, Rehearsal.of(takes, quantity), names, take, time
         )
 
-    def predict(self, score: PathLike | Score, part: PartName = None) -> Curve:
+    def predict(self, score: PathLike | Score, part: PartName = None, **reading: Any) -> Curve:
         """How this singer would perform a score. `part` picks one by name or number, where a file has several."""
         if not isinstance(score, Score):
             with naming(score):
-                return replace(self.predict(read_score(score, part)), source=Path(score).resolve())
+                return replace(self.predict(read_score(score, part, **reading)), source=Path(score).resolve())
         frames = Frames.of(score)
         return self._curve(score, frames, contexts(score, frames, self.columns))
+
+    def phrasing_db(self, score: Score) -> np.ndarray:
+        """The phrasing of the volume in dB, every 10 ms, and NaN in rests."""
+        if self.quantity == "cents":
+            raise InputError("this singer is a model of pitch; fit one of volume to apply it to a recording")
+        phrasing = self.predict(score).phrasing
+        return 20 * np.log10(np.maximum(phrasing, 0.1)) if self.quantity == "linear" else phrasing
 
     def legato_inputs(self, X: np.ndarray) -> np.ndarray:
         """X with no consonants and unknown vowels."""

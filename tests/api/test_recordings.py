@@ -22,17 +22,13 @@ def take(tmp_path_factory):
     return path
 
 
-def singer_of(quantity):
-    """Stands for a singer who is 1 dB louder for each semitone."""
+def rising(score):
+    """The phrasing of a singer who is 1 dB louder for each semitone."""
+    times = np.arange(round(100 * score.offset[-1])) / 100
+    return np.where(times < score.onset[0], np.nan, score.pitch[np.searchsorted(score.onset, times, "right") - 1] - 62)
 
-    def predict(score):
-        times = np.arange(round(100 * score.offset[-1])) / 100
-        level = np.where(
-            times < score.onset[0], np.nan, score.pitch[np.searchsorted(score.onset, times, "right") - 1] - 62
-        )
-        return SimpleNamespace(phrasing=10 ** (level / 20) if quantity == "linear" else level)
 
-    return SimpleNamespace(quantity=quantity, predict=predict)
+SINGER = SimpleNamespace(phrasing_db=rising)
 
 
 def test_a_recording_is_transcribed(take):
@@ -41,24 +37,19 @@ def test_a_recording_is_transcribed(take):
     np.testing.assert_allclose(score.onset, SCORE.onset + LATE, atol=0.05)
 
 
-@pytest.mark.parametrize("quantity", ["db", "linear"])
-def test_apply_aligns_the_score_and_gives_each_note_the_singer_s_level(take, tmp_path, quantity):
-    mgpvol.apply(singer_of(quantity), SCORE, take, out := tmp_path / "out.wav")
+def test_apply_aligns_the_score_and_gives_each_note_the_singer_s_level(take, tmp_path):
+    mgpvol.apply(SINGER, SCORE, take, out := tmp_path / "out.wav")
     loudness = mgpvol.volume(out).values
     levels = [np.median(loudness[frame + 15 : frame + 40]) for frame in np.rint(100 * (SCORE.onset + LATE)).astype(int)]
     assert np.std(levels - SCORE.pitch) < 0.5
     assert soundfile.read(out)[0].shape == (7 * RATE, 2)
 
 
-def test_apply_refuses_another_song_a_pitch_model_and_a_senseless_strength(take, tmp_path):
+def test_apply_refuses_another_song_and_a_senseless_strength(take, tmp_path):
     other = mgpvol.Score(0.3 * np.arange(20), [0.3] * 20, [50, 56, 71, 54] * 5)
-    for cause, quantity, score, strength in [
-        ("melody", "db", other, 1),
-        ("pitch", "cents", SCORE, 1),
-        ("strength", "db", SCORE, np.nan),
-    ]:
+    for cause, score, strength in [("melody", other, 1), ("strength", SCORE, np.nan)]:
         with pytest.raises(mgpvol.InputError, match=cause):
-            mgpvol.apply(singer_of(quantity), score, take, tmp_path / "out.wav", strength)
+            mgpvol.apply(SINGER, score, take, tmp_path / "out.wav", strength)
     assert not list(tmp_path.iterdir())
 
 

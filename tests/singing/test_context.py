@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from mgpvol import InputError, Score
+from mgpvol.audio.frames import Frames
 from mgpvol.score.lyrics import CONSONANTS
-from mgpvol.singing.context import PAPER_CONTEXTS, Frames, contexts
+from mgpvol.singing.context import PAPER_CONTEXTS, contexts
 
 SCORE = Score([0.1, 0.13, 0.5], [0.03, 0.02, 0.01], [60, 64, 59], ["la", "tam", ""], {"breath": [1, 6, np.nan]})
 

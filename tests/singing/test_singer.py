@@ -12,7 +12,7 @@ from scipy.signal import periodogram
 import mgpvol
 import spice
 from mgpvol import Score, Singer
-from mgpvol.singing.context import Frames
+from mgpvol.audio.frames import Frames
 from mgpvol.singing.takes import Take, read_takes
 
 

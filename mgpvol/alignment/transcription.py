@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from mgpvol.audio.frames import HOP
+from mgpvol.audio.pitch import PitchTrack, sung_pitch
+from mgpvol.audio.windows import around, windows
 from mgpvol.backbone.errors import InputError
 from mgpvol.score.notes import Score
-from mgpvol.singing.melody import PitchTrack, sung_pitch
-from mgpvol.singing.volume import HOP
-from mgpvol.singing.windows import around, windows
 
 # Lengths are in frames.
 SHORTEST_NOTE = 9

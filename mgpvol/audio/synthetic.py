@@ -7,13 +7,13 @@ import numpy as np
 import soundfile
 from scipy.ndimage import gaussian_filter1d
 
+from mgpvol.audio.frames import HOP, Frames
+from mgpvol.audio.volume import RATE
 from mgpvol.backbone.files import atomic_write
 from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.tables import write_table
 from mgpvol.backbone.voice import sing, wander
 from mgpvol.score.notes import Score
-from mgpvol.singing.context import Frames
-from mgpvol.singing.volume import HOP, RATE
 
 SCALE = np.array([57, 59, 60, 62, 64, 65, 67, 69, 71, 72])
 CONSONANT_DIPS = {"": 0.0, "m": 5.0, "l": 4.0, "d": 11.0, "s": 17.0, "t": 24.0}  # dB

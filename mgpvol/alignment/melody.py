@@ -1,18 +1,11 @@
 """What a pitch tracker heard, in a form that says at once how well any note fits any stretch of it."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from mgpvol.backbone.pitch import to_pitch
-from mgpvol.singing.volume import HOP
-from mgpvol.singing.windows import runs
+from mgpvol.audio.pitch import PitchTrack, hop_of, sung_pitch
 
-LOWEST_HZ = 62  # Below this a pitch is rumble or mains hum.
-HUM_HZ = (100, 120, 150, 180)  # Harmonics of the mains, each at least 35 cents from any note.
-HUM_TOLERANCE = 0.008  # 14 cents. No voice stays that near for SHORTEST_HUM seconds, between two notes.
-SHORTEST_HUM = 0.6
 BINS_PER_SEMITONE = 4
 BINS = 12 * BINS_PER_SEMITONE
 PITCH_TOLERANCE = 0.8  # Semitones: the standard deviation of the closeness below.
@@ -21,38 +14,6 @@ SILENCE_COST = 0.25  # What an unvoiced frame counts against a note. It is mild,
 
 _STEPS = (np.arange(BINS)[:, None] - np.arange(BINS) + BINS // 2) % BINS - BINS // 2
 CLOSENESS = np.exp(-0.5 * (_STEPS / BINS_PER_SEMITONE / PITCH_TOLERANCE) ** 2)
-
-
-class PitchTrack(Protocol):
-    """Evenly spaced frames with a frequency in Hz on each, as `spice.estimate` returns them."""
-
-    @property
-    def times(self) -> np.ndarray: ...
-    @property
-    def frequency(self) -> np.ndarray: ...
-    @property
-    def confidence(self) -> np.ndarray: ...
-    @property
-    def voiced(self) -> np.ndarray: ...
-
-
-def sung_pitch(track: PitchTrack) -> np.ndarray:
-    """MIDI pitch on each frame, NaN where there is no voice."""
-    frequency = np.asarray(track.frequency, float)
-    voiced = track.voiced & (frequency > LOWEST_HZ)
-    for hum in HUM_HZ:
-        humming = voiced & (abs(frequency / hum - 1) < HUM_TOLERANCE)
-        if _longest_run(humming) * _hop(track) > SHORTEST_HUM:
-            voiced &= ~humming
-    return to_pitch(np.where(voiced, frequency, np.nan))
-
-
-def _longest_run(mask: np.ndarray) -> int:
-    return max((stop - first for first, stop in runs(mask)), default=0)
-
-
-def _hop(track: PitchTrack) -> float:
-    return float(track.times[1] - track.times[0]) if len(track.times) > 1 else HOP
 
 
 def pitch_class(pitch: np.ndarray) -> np.ndarray:
@@ -71,7 +32,7 @@ class Melody:
 
     @classmethod
     def of(cls, track: PitchTrack) -> "Melody":
-        times, pitch, hop = np.asarray(track.times, float), sung_pitch(track), _hop(track)
+        times, pitch, hop = np.asarray(track.times, float), sung_pitch(track), hop_of(track)
         rows = np.pad(np.c_[CLOSENESS, np.ones(BINS)], ((0, 1), (0, 0))) * hop
         frames = np.where(np.isnan(pitch), BINS, pitch_class(np.nan_to_num(pitch)))
         return cls(times, pitch, hop, rows[np.r_[BINS, frames]].cumsum(axis=0))

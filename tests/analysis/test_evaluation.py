@@ -4,8 +4,8 @@ from scipy.stats import norm
 
 import mgpvol
 import spice
+from mgpvol.analysis.evaluation import Scores, split_takes
 from mgpvol.mixture.predictive import Predictive
-from mgpvol.singing.evaluation import Scores, split_takes
 from mgpvol.singing.takes import read_takes
 
 

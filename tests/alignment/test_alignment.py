@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from mgpvol.alignment.agreement import USUAL_LEAD
+from mgpvol.alignment.align import align, align_takes
 from mgpvol.score.notes import Score
-from mgpvol.singing.agreement import USUAL_LEAD
-from mgpvol.singing.alignment import align, align_takes
 
 
 def tune(seed, notes=48):

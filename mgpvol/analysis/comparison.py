@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgpvol.audio.frames import HOP, Frames
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.inference.posterior import Replay
@@ -12,10 +13,9 @@ from mgpvol.inference.problem import Problem
 from mgpvol.mixture.kernels import covariance
 from mgpvol.mixture.partition import links_of
 from mgpvol.score.notes import Score
-from mgpvol.singing.context import Frames, contexts
+from mgpvol.singing.context import contexts
 from mgpvol.singing.singer import Singer
 from mgpvol.singing.takes import Quantity, Take
-from mgpvol.singing.volume import HOP
 
 INTERVAL = (0.05, 0.5, 0.95)
 MOST_DRAWS = 100

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mgpvol.score.notes import Score
-from mgpvol.singing.agreement import (
+from mgpvol.alignment.agreement import (
     PASSAGE,
     TOLERANCE,
     evidence_by_lag,
@@ -14,8 +13,9 @@ from mgpvol.singing.agreement import (
     over_passages,
     voice_in_notes,
 )
-from mgpvol.singing.melody import Melody
-from mgpvol.singing.warping import Warp
+from mgpvol.alignment.melody import Melody
+from mgpvol.alignment.warping import Warp
+from mgpvol.score.notes import Score
 
 # Seconds of agreement that following must gain, over a loose tempo and over one that is mostly kept.
 WORTH_FOLLOWING, WORTH_LEAVING_THE_BEAT = 0.25, 1.0

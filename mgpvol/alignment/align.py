@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mgpvol.score.notes import Score
-from mgpvol.singing.agreement import (
+from mgpvol.alignment.agreement import (
     USUAL_LEAD,
     lateness,
     over_passages,
@@ -15,10 +14,12 @@ from mgpvol.singing.agreement import (
     sung_key,
     voice_near_notes,
 )
-from mgpvol.singing.melody import Melody, PitchTrack
-from mgpvol.singing.retiming import SQUEEZED, retimed
-from mgpvol.singing.warping import find_warp
-from mgpvol.singing.windows import around, runs
+from mgpvol.alignment.melody import Melody
+from mgpvol.alignment.retiming import SQUEEZED, retimed
+from mgpvol.alignment.warping import find_warp
+from mgpvol.audio.pitch import PitchTrack
+from mgpvol.audio.windows import around, runs
+from mgpvol.score.notes import Score
 
 LEAST_NEAR = 0.55  # The share of a passage's voice that must be near its notes.
 SHORTEST_SILENCE = 0.6  # Seconds of notes without a voice. Less may be one whispered syllable.

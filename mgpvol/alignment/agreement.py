@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from mgpvol.alignment.melody import BINS, CLOSENESS, Melody, pitch_class
+from mgpvol.alignment.warping import Warp
 from mgpvol.score.notes import Score
-from mgpvol.singing.melody import BINS, CLOSENESS, Melody, pitch_class
-from mgpvol.singing.warping import Warp
 
 USUAL_LEAD = 0.04  # Seconds by which a singer's pitch and voicing together run ahead of the beat.
 TOLERANCE = 0.1  # Seconds. A take that is this near to the beat, or to the usual lead, is in time.

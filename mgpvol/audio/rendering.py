@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import soundfile
 
+from mgpvol.audio.frames import HOP
+from mgpvol.audio.windows import around
 from mgpvol.backbone.audio import BLOCK_SECONDS, open_audio
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write, check_writable
-from mgpvol.singing.volume import HOP
-from mgpvol.singing.windows import around
 
 RENDER_SUFFIXES = (".wav", ".flac", ".aiff")  # A lossy format could clip on decoding.
 MAX_GAIN_DB = 12.0

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import soundfile
 
+from mgpvol.audio.rendering import MAX_GAIN_DB, phrasing_gain, render
 from mgpvol.backbone.errors import InputError
-from mgpvol.singing.rendering import MAX_GAIN_DB, phrasing_gain, render
 
 TIMES = np.arange(600) / 100
 SINGING = (TIMES >= 1) & (TIMES < 5)

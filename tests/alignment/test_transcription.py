@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from mgpvol.alignment.transcription import transcribe
 from mgpvol.backbone.errors import InputError
-from mgpvol.singing.transcription import transcribe
 
 TIMES = np.arange(400) / 100
 

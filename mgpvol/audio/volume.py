@@ -5,12 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from mgpvol.audio.frames import HOP
 from mgpvol.backbone.audio import read_audio
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 
-RATE, WINDOW, HOP_SAMPLES = 16000, 512, 160
-HOP = HOP_SAMPLES / RATE
+RATE, WINDOW = 16000, 512  # Hz and samples, as in the paper.
+HOP_SAMPLES = round(HOP * RATE)
 FLOOR_DB = -100.0  # Digital silence lies this far below the loudest frame.
 
 Scale = Literal["db", "linear"]

@@ -7,8 +7,8 @@ import soundfile
 
 import mgpvol
 import spice
+from mgpvol.alignment.takes import Reading, read_takes
 from mgpvol.backbone.tables import write_table
-from mgpvol.singing.takes import read_takes
 
 
 @pytest.fixture
@@ -61,4 +61,4 @@ def test_recordings_without_scores_are_transcribed(folder, takes_folder):
 def test_a_spoilt_folder_is_refused_by_name(folder, spoil, words, align):
     spoil(folder)
     with pytest.raises(mgpvol.InputError, match=words):
-        read_takes(folder, spice.estimate, align=align)
+        read_takes(folder, spice.estimate, reading=Reading(align=align))

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgpvol.alignment.melody import BINS, BINS_PER_SEMITONE, CLOSENESS, Melody, pitch_class
 from mgpvol.score.notes import Score
-from mgpvol.singing.melody import BINS, BINS_PER_SEMITONE, CLOSENESS, Melody, pitch_class
 
 FINE_HOP = 0.02
 SEARCH_HOP = 0.08

@@ -1,0 +1,1 @@
+"""A take against its score, and the transcription of a take that has none."""

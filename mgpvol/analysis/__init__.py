@@ -1,0 +1,1 @@
+"""Studies of fitted singers: held-out scores, and comparisons."""

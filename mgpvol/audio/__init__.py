@@ -1,0 +1,1 @@
+"""Recordings: measuring them, checking them, changing their gain, and a synthetic voice."""

@@ -1,0 +1,50 @@
+"""The voice in a pitch track, without rumble and mains hum."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from mgpvol.audio.frames import HOP
+from mgpvol.audio.windows import runs
+from mgpvol.backbone.pitch import to_pitch
+
+LOWEST_HZ = 62  # Below this a pitch is rumble or mains hum.
+HUM_HZ = (100, 120, 150, 180)  # Harmonics of the mains, each at least 35 cents from any note.
+HUM_TOLERANCE = 0.008  # 14 cents. No voice stays that near for SHORTEST_HUM seconds, between two notes.
+SHORTEST_HUM = 0.6
+
+
+class PitchTrack(Protocol):
+    """Evenly spaced frames with a frequency in Hz on each, as `spice.estimate` returns them."""
+
+    @property
+    def times(self) -> np.ndarray: ...
+    @property
+    def frequency(self) -> np.ndarray: ...
+    @property
+    def confidence(self) -> np.ndarray: ...
+    @property
+    def voiced(self) -> np.ndarray: ...
+
+
+Tracker = Callable[..., PitchTrack]  # Called as tracker(samples, sr=..., hop=...).
+
+
+def sung_pitch(track: PitchTrack) -> np.ndarray:
+    """MIDI pitch on each frame, NaN where there is no voice."""
+    frequency = np.asarray(track.frequency, float)
+    voiced = track.voiced & (frequency > LOWEST_HZ)
+    for hum in HUM_HZ:
+        humming = voiced & (abs(frequency / hum - 1) < HUM_TOLERANCE)
+        if _longest_run(humming) * hop_of(track) > SHORTEST_HUM:
+            voiced &= ~humming
+    return to_pitch(np.where(voiced, frequency, np.nan))
+
+
+def _longest_run(mask: np.ndarray) -> int:
+    return max((stop - first for first, stop in runs(mask)), default=0)
+
+
+def hop_of(track: PitchTrack) -> float:
+    return float(track.times[1] - track.times[0]) if len(track.times) > 1 else HOP

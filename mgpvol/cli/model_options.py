@@ -1,0 +1,31 @@
+"""The options that choose a model and its engine, for `fit` and `evaluate` alike."""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+from mgpvol.cli.options import Options
+
+Scale = Annotated[Literal["db", "linear"], Option(help="The scale of volume.")]
+
+
+def model_options(
+    preset: Annotated[
+        Literal["default", "paper"], Option(help="The improved model, or the published one.")
+    ] = "default",
+    target: Annotated[Literal["volume", "pitch"], Option(help="What to model.")] = "volume",
+    scale: Scale = "db",
+    contexts: Annotated[int, Option(help="The paper's 3 or 7 inputs, for that preset.")] = 3,
+    experts: Annotated[str | None, Option(help="A number, or auto. By default the preset's.")] = None,
+    sweeps: Annotated[int | None, Option(help="Gibbs sweeps in each chain, warm-up included.")] = None,
+    chains: Annotated[int | None, Option(help="Gibbs chains; 2 by default.")] = None,
+    stickiness: Annotated[float | None, Option(help="Log odds for a frame to keep its neighbour's expert.")] = None,
+    engine: Annotated[Literal["gibbs", "svi"], Option(help="Gibbs sampling, or variational inference.")] = "gibbs",
+    device: Annotated[str, Option(help="Where svi runs: cpu, cuda or auto.")] = "cpu",
+    seed: Annotated[int, Option(help="The same seed gives the same result.")] = 0,
+) -> Options:
+    """The arguments of `mgpvol.fit`, less those that are left to the preset."""
+    options = {name: value for name, value in locals().items() if value is not None}
+    if experts is not None and experts.isdecimal():
+        options["experts"] = int(experts)
+    return options
