@@ -19,9 +19,9 @@ AUDIO_SUFFIXES = frozenset(
 BLOCK_SECONDS = 30
 
 
-def audio_files(folder: PathLike) -> list[Path]:
-    """The recordings in a folder, sorted; at least one."""
-    paths = files_in(folder, AUDIO_SUFFIXES)
+def audio_files(folder: PathLike, recursive: bool = False) -> list[Path]:
+    """The recordings in a folder and, if `recursive`, in its sub-folders, sorted; at least one."""
+    paths = files_in(folder, AUDIO_SUFFIXES, recursive)
     if not paths:
         raise InputError(f"{folder}: no recordings here; add WAV, FLAC, OGG or MP3 files")
     return paths

@@ -23,13 +23,28 @@ def existing_file(path: PathLike) -> Path:
     return path
 
 
-def files_in(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
-    """The folder's files with one of these lower-case suffixes, sorted. Hidden files such as `._a.wav` are not data."""
+def files_in(folder: PathLike, suffixes: Collection[str], recursive: bool = False) -> list[Path]:
+    """The folder's files with one of these lower-case suffixes, sorted. If `recursive`, those in its sub-folders too.
+
+    Hidden files and folders, such as `._a.wav` and `.git`, are not data.
+    """
     folder = Path(folder)
     if not folder.is_dir():
         cause = "this is a file; name its folder" if folder.exists() else "no such folder; check the path"
         raise InputError(f"{folder}: {cause}")
-    return sorted(p for p in folder.iterdir() if p.suffix.lower() in suffixes and p.name[0] != "." and not p.is_dir())
+    return sorted(path for path in _visible_files(folder, recursive, set()) if path.suffix.lower() in suffixes)
+
+
+def _visible_files(folder: Path, recursive: bool, visited: set[Path]) -> Iterator[Path]:
+    """Links to folders are followed, but each folder is `visited` once, so that a loop of links ends."""
+    visited.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            yield path
+        elif recursive and path.resolve() not in visited:
+            yield from _visible_files(path, recursive, visited)
 
 
 def same_file(first: PathLike, second: PathLike) -> bool:

@@ -39,3 +39,12 @@ def test_hidden_files_are_not_data_and_case_does_not_matter(tmp_path):
     for name in ("._a.wav", "B.WAV", "a.wav", "notes.txt"):
         (tmp_path / name).touch()
     assert [path.name for path in files_in(tmp_path, {".wav"})] == ["B.WAV", "a.wav"]
+
+
+def test_sub_folders_are_searched_on_request_and_a_loop_of_links_ends(tmp_path):
+    for name in ("a.wav", "day 1/b.wav", "day 1/late/c.wav", ".trash/d.wav"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "day 1/loop").symlink_to(tmp_path)
+    assert [path.name for path in files_in(tmp_path, {".wav"})] == ["a.wav"]
+    assert [path.name for path in files_in(tmp_path, {".wav"}, recursive=True)] == ["a.wav", "b.wav", "c.wav"]
