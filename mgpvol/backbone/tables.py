@@ -97,13 +97,14 @@ def read_table(
     aliases: Mapping[str, str] | None = None,
     headerless: bool = False,
     max_megabytes: int = 200,
+    encoding: str | None = None,
 ) -> Table:
     """The table whose header names the `required` columns. It has at least one row.
 
     `aliases` maps other lower-case headings to the names wanted. With `headerless`, bare rows of exactly the
     required columns, in that order, are a table too.
     """
-    text = decode(read_bytes(path, max_megabytes))
+    text = decode(read_bytes(path, max_megabytes), encoding)
     try:
         delimiter, header_line, header = _find_header(path, text, required, aliases or {}, headerless)
         rows = [row for row in _rows(text, delimiter) if row[0] > header_line]

@@ -22,8 +22,13 @@ def read_bytes(path: PathLike, max_megabytes: int) -> bytes:
     return data
 
 
-def decode(data: bytes, usual: Sequence[str] = ("utf_8",)) -> str:
+def decode(data: bytes, encoding: str | None = None, usual: Sequence[str] = ("utf_8",)) -> str:
     """The text in the first of the format's `usual` encodings that fits, or else in the likeliest one."""
+    if encoding:
+        try:
+            return data.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"cannot be read as {encoding}; name another with --encoding") from error
     readings = charset_normalizer.from_bytes(
         data, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
     )

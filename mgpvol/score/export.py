@@ -5,11 +5,24 @@ from pathlib import Path
 import numpy as np
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.backbone.files import PathLike, atomic_write, check_writable, existing_file, same_file
+from mgpvol.backbone.files import TABLE_SUFFIXES, PathLike, atomic_write, check_writable, existing_file, same_file
+from mgpvol.backbone.tables import write_table
 from mgpvol.score.formats import format_of, naming, read_song
-from mgpvol.score.song import PartName
+from mgpvol.score.notes import Score
+from mgpvol.score.song import PartName, Song, Tempo
 
 EXPORT_SUFFIXES = (".mid", ".midi", ".ustx")
+NOTE_SUFFIXES = (*TABLE_SUFFIXES, ".mid", ".midi")
+
+
+def write_score(out: PathLike, score: Score) -> None:
+    """Write the notes as a table or, if `out` ends in .mid or .midi, as a MIDI file at 120 beats a minute."""
+    check_writable(out, NOTE_SUFFIXES)
+    if Path(out).suffix.lower() in TABLE_SUFFIXES:
+        write_table(out, score.columns())
+        return
+    with atomic_write(out) as draft:
+        draft.write_bytes(format_of(out).blank(Song(score, Tempo())))
 
 
 def write_dynamics(
@@ -20,6 +33,8 @@ def write_dynamics(
     part: PartName = None,
     *,
     in_place: bool = False,
+    encoding: str | None = None,
+    language: str | None = None,
 ) -> None:
     """Write the score with a gain curve: MIDI's expression controller, or USTX's `dyn` centred on 0 dB.
 
@@ -37,7 +52,8 @@ def write_dynamics(
         if format_of(source) is target:
             data = target.with_dynamics(target.original(source), part, times, bridged)
         else:
-            data = target.with_dynamics(target.blank(read_song(source, part)), None, times, bridged)
+            song = read_song(source, part, encoding=encoding, language=language)
+            data = target.with_dynamics(target.blank(song), None, times, bridged)
     with atomic_write(out) as draft:
         draft.write_bytes(data)
 
@@ -51,7 +67,14 @@ def check_export(out: PathLike, score_path: PathLike, in_place: bool) -> None:
         )
 
 
-def read_dynamics(path: PathLike, times: np.ndarray, part: PartName = None) -> np.ndarray:
+def read_dynamics(
+    path: PathLike,
+    times: np.ndarray,
+    part: PartName = None,
+    *,
+    encoding: str | None = None,
+    language: str | None = None,
+) -> np.ndarray:
     """The gain in dB that a MIDI or USTX file applies at `times`."""
     if Path(path).suffix.lower() not in EXPORT_SUFFIXES:
         raise InputError(f"{path}: this format holds no gain curve; name one of {', '.join(EXPORT_SUFFIXES)}")

@@ -31,6 +31,7 @@ class Score:
     pitch: np.ndarray
     lyric: tuple[str, ...] = ()
     extra: Mapping[str, np.ndarray] = field(default_factory=dict)
+    language: str | None = None
 
     def __init__(
         self,
@@ -39,6 +40,7 @@ class Score:
         pitch: ArrayLike,
         lyric: Sequence[str] = (),
         extra: Mapping[str, ArrayLike] | None = None,
+        language: str | None = None,
     ) -> None:
         count = np.size(onset)
         onset, duration = _column("onset", onset, count), _column("duration", duration, count)
@@ -59,6 +61,7 @@ class Score:
             "pitch": pitch[top],
             "lyric": tuple(unicodedata.normalize("NFC", text).replace("\0", "").strip() for text in words),
             "extra": {name.lower(): _column(name, values, count)[top] for name, values in (extra or {}).items()},
+            "language": language,
         }
         for name, value in fields.items():
             object.__setattr__(self, name, value)
@@ -74,7 +77,8 @@ class Score:
         """The score with only some of its notes, chosen by a mask, indices or a slice."""
         kept = np.arange(len(self))[notes]
         extra = {name: values[kept] for name, values in self.extra.items()}
-        return Score(self.onset[kept], self.duration[kept], self.pitch[kept], [self.lyric[i] for i in kept], extra)
+        lyric = [self.lyric[i] for i in kept]
+        return Score(self.onset[kept], self.duration[kept], self.pitch[kept], lyric, extra, self.language)
 
     def columns(self) -> dict[str, Any]:
         """The note table, for `write_table` or a data frame."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -21,19 +22,35 @@ _MODULES = {
 SCORE_SUFFIXES = tuple(_MODULES)
 
 
-def read_score(path: PathLike, part: PartName = None) -> Score:
+def read_score(
+    path: PathLike, part: PartName = None, *, encoding: str | None = None, language: str | None = None
+) -> Score:
     """The vocal line of a note table or of a MIDI, MusicXML, UST or USTX file.
 
     Of several parts, the only one with lyrics is read, unless `part` gives a name or a number counted from 1.
     """
-    return read_song(path, part).score
+    return read_song(path, part, encoding=encoding, language=language).score
 
 
-def read_song(path: PathLike, part: PartName = None) -> Song:
+def read_song(
+    path: PathLike, part: PartName = None, *, encoding: str | None = None, language: str | None = None
+) -> Song:
     """The vocal line with its tempo."""
     path = existing_file(path)
     with naming(path):
-        return format_of(path).read(path, part)
+        song = format_of(path).read(path, part, encoding)
+        return replace(song, score=replace(song.score, language=language)) if language else song
+
+
+def holds_notes(path: PathLike) -> bool:
+    """Whether a file is meant as a score, by a quick look. A broken score is, so that its error gets reported."""
+    path = Path(path)
+    if path.suffix.lower() not in _MODULES:
+        return False
+    try:
+        return format_of(path).holds_notes(path) if path.suffix.lower() in (".csv", ".tsv", ".xml") else True
+    except InputError:
+        return True
 
 
 def format_of(path: PathLike) -> ModuleType:

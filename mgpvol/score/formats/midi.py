@@ -87,7 +87,7 @@ class _File:
                 part.lyrics = placed
 
 
-def read(path: Path, part: PartName) -> Song:
+def read(path: Path, part: PartName, encoding: str | None) -> Song:
     return _File(read_bytes(path, MAX_MEGABYTES), part).song
 
 

@@ -41,7 +41,7 @@ class _Bar(NamedTuple):
     marks: list[tuple[float, str]]
 
 
-def read(path: Path, part: PartName) -> Song:
+def read(path: Path, part: PartName, encoding: str | None) -> Song:
     root = musicxml_tree.load(path)
     parts = root.findall("part")
     pitched = [element for element in parts if element.find("measure/note/pitch") is not None]
@@ -66,6 +66,12 @@ def read(path: Path, part: PartName) -> Song:
         ArithmeticError,
     ) as error:
         raise InputError(f"it is not valid MusicXML ({str(error)[:80]}); export it again") from error
+
+
+def holds_notes(path: Path) -> bool:
+    """Whether the XML is a score."""
+    with path.open("rb") as file:
+        return b"<score-" in file.read(10_000).replace(b"\0", b"")
 
 
 def _parse(part: Element) -> list[_Bar]:

@@ -30,14 +30,23 @@ HIGHEST_SUNG_PITCH = 96  # C7. A median pitch above it means Hz.
 _NOTE_NAME = re.compile(r"([A-G])([#♯b♭]{0,2})(-?\d)", re.I)
 
 
-def read(path: Path, part: PartName) -> Song:
+def read(path: Path, part: PartName, encoding: str | None) -> Song:
     """A table is one part, so `part` has nothing to choose."""
-    table = read_table(path, ["onset", "pitch"], ALIASES, max_megabytes=MAX_MEGABYTES)
+    table = read_table(path, ["onset", "pitch"], ALIASES, max_megabytes=MAX_MEGABYTES, encoding=encoding)
     check_count(len(table))
     onset = table.seconds("onset")
     duration, pitch = _durations(table, onset), _pitches(table)
     lyric = table.text("lyric") if "lyric" in table else []
     return Song(Score(onset, duration, pitch, lyric, _extra_columns(table)), Tempo())
+
+
+def holds_notes(path: Path) -> bool:
+    """Whether the table names an onset and a pitch."""
+    try:
+        read_table(path, ["onset", "pitch"], ALIASES)
+    except InputError as error:
+        return "no column is headed" not in str(error)
+    return True
 
 
 def _durations(table: Table, onset: np.ndarray) -> np.ndarray:

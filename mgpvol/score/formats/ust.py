@@ -15,11 +15,11 @@ MAX_MEGABYTES = 10
 TICKS_PER_QUARTER = 480
 
 
-def read(path: Path, part: PartName) -> Song:
+def read(path: Path, part: PartName, encoding: str | None) -> Song:
     """A UST is one part, so `part` has nothing to choose."""
     notes: list[Note] = []
     tempos, start = [], 0.0
-    for section, fields in _sections(decode(read_bytes(path, MAX_MEGABYTES), usual=("utf_8", "cp932"))):
+    for section, fields in _sections(decode(read_bytes(path, MAX_MEGABYTES), encoding, usual=("utf_8", "cp932"))):
         if not (section.isdigit() or section in ("SETTING", "INSERT")):
             continue
         if fields.get("tempo"):

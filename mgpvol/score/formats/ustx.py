@@ -69,7 +69,7 @@ class _Project:
         return _Clip(node, position, notes)
 
 
-def read(path: Path, part: PartName) -> Song:
+def read(path: Path, part: PartName, encoding: str | None) -> Song:
     return _Project(decode(original(path)), part).song
 
 
