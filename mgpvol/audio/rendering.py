@@ -7,7 +7,7 @@ import soundfile
 
 from mgpvol.audio.frames import HOP
 from mgpvol.audio.windows import around
-from mgpvol.backbone.audio import BLOCK_SECONDS, open_audio
+from mgpvol.backbone.audio import AudioFile, open_audio
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write, check_writable
 
@@ -57,9 +57,9 @@ def render(audio: PathLike, gain_db: np.ndarray, out: PathLike) -> float:
     )
     trim = min(1.0, np.clip(peak_before, HEADROOM, 1) / max(peak, 1e-9))
     with open_audio(audio) as source:
-        rate, channels, subtype = source.samplerate, source.channels, source.subtype
+        rate, channels, subtype = source.samplerate, source.channels, _subtype(source)
     with atomic_write(out) as draft:
-        keeps = subtype.startswith(("PCM", "FLOAT", "DOUBLE")) and soundfile.check_format(draft.suffix[1:], subtype)
+        keeps = soundfile.check_format(draft.suffix[1:], subtype)
         try:
             with soundfile.SoundFile(draft, "w", rate, channels, subtype if keeps else "PCM_24") as file:
                 for _, after in _blocks(audio, gain_db):
@@ -69,11 +69,19 @@ def render(audio: PathLike, gain_db: np.ndarray, out: PathLike) -> float:
     return float(-20 * np.log10(trim))
 
 
+def _subtype(source: AudioFile) -> str:
+    """soundfile's name for the source's type of sample. A lossy codec has none, and gets 24 bits."""
+    number = source.codec.format.packed.name if source.codec.codec.lossless else ""
+    if source.codec.name.startswith("pcm_s32"):  # 24 bits are decoded to 32 as well.
+        return "PCM_32"
+    return {"u8": "PCM_U8", "s16": "PCM_16", "flt": "FLOAT", "dbl": "DOUBLE"}.get(number, "PCM_24")
+
+
 def _blocks(audio: PathLike, gain_db: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Consecutive (samples, channels) blocks, without and with the gain."""
     frames, factors, start = np.arange(len(gain_db)) * HOP, 10 ** (gain_db / 20), 0
     with open_audio(audio) as file:
-        while len(block := file.read(BLOCK_SECONDS * file.samplerate, always_2d=True)):
+        for block in file.blocks("float64"):
             yield block, block * np.interp((start + np.arange(len(block))) / file.samplerate, frames, factors)[:, None]
             start += len(block)
 
