@@ -1,5 +1,6 @@
 """Which recordings `spice track` reads, and where each one's results go."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,9 @@ class Job:
     picture: Path | None
 
 
-def plan(inputs: Sequence[Path], output: Path | None, plot: bool) -> tuple[list[Job], list[InputError | OSError]]:
+def plan(
+    inputs: Sequence[Path], output: Path | None, plot: bool, model: Path | None
+) -> tuple[list[Job], list[InputError | OSError]]:
     """One job for each recording, with its outputs checked, and an error for each folder that holds none.
 
     Names in an output folder end in .f0.csv, so that they never replace the labels of the same stem.
@@ -46,7 +49,7 @@ def plan(inputs: Sequence[Path], output: Path | None, plot: bool) -> tuple[list[
             Job(path, table if output else None, table.with_suffix(".png") if plot else None)
             for path, table in zip(recordings, tables, strict=True)
         ]
-    _check_outputs(jobs)
+    _check_outputs(jobs, [*recordings, model] if model else recordings)
     return jobs, errors
 
 
@@ -60,11 +63,20 @@ def print_tracks(tracks: Mapping[Path, Track], named: bool) -> None:
         write_table(None, {name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
 
-def _check_outputs(jobs: Sequence[Job]) -> None:
+def _check_outputs(jobs: Sequence[Job], inputs: Sequence[Path]) -> None:
+    # Only a file of the same size can be the same file, which saves comparing every output with every input.
+    inputs_by_size = defaultdict(list)
+    for path in inputs:
+        inputs_by_size[_size(path)].append(path)
     writers: dict[str, Path] = {}
     for job in jobs:
         for path in filter(None, (job.table, job.picture)):
             # Many disks do not tell upper from lower case.
             if (first := writers.setdefault(str(path).casefold(), job.recording)) != job.recording:
                 raise InputError(f"{path}: {first} and {job.recording} would both be written here; rename one")
-            check_writable(path)
+            check_writable(path, inputs=inputs_by_size[_size(path)] if _size(path) is not None else ())
+
+
+def _size(path: Path) -> int | None:
+    target = path.resolve()
+    return target.stat().st_size if target.exists() else None

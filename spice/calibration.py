@@ -12,7 +12,7 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 from mgpvol.backbone.pitch import to_hertz
 from spice.encoder import Encoder
-from spice.labels import labelled_recordings
+from spice.labels import labelled_recordings, recordings_and_labels
 from spice.model import Model, ModelLike, as_model
 from spice.tracking import joined, read_at
 from spice.units import RATE
@@ -76,6 +76,7 @@ def calibrate(model: ModelLike, folder: PathLike, labels: int = 30, seed: int = 
         raise InputError(f"{folder}: the labels are all on one pitch; add some at least {NARROWEST:g} semitones away")
 
     fitted = fit_line(model.encoder, height, pitch, robust=True)
+    fitted = replace(fitted, sources=(*model.sources, *recordings_and_labels(folder)))
     columns = [files[n].source for n in owner], times.tolist(), to_hertz(pitch).tolist()
     result = Calibration(fitted, tuple(map(Label, *columns, (100 * (fitted.pitch(height) - pitch)).tolist())))
     # A line moved by more than a change of tuning means labels in other units, which Huber would follow.

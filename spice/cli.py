@@ -45,7 +45,7 @@ def track(
 
     check_settings(hop, fmin, fmax)
     tracker = spice.load(model, device)
-    jobs, errors = plan(audio, output, plot)
+    jobs, errors = plan(audio, output, plot, model)
     to_print = {}
     with progress_bar("Tracking", len(jobs), show=len(jobs) > 1) as advance:
         for job in jobs:
@@ -101,7 +101,9 @@ def calibrate(
     seed: Seed = 0,
 ) -> None:
     """Fit a model's pitch scale to a few labelled frames."""
-    check_writable(output)
+    from spice.labels import recordings_and_labels
+
+    check_writable(output, inputs=recordings_and_labels(folder))
     result = spice.calibrate(None if model == Path("default") and not model.exists() else model, folder, labels, seed)
     result.model.save(output)
     typer.echo(

@@ -43,6 +43,11 @@ def labelled_recordings(folder: PathLike) -> list[Labels]:
     return found
 
 
+def recordings_and_labels(folder: PathLike) -> tuple[Path, ...]:
+    """A folder's recordings and every file that may hold their labels. No output may replace them."""
+    return tuple(path.resolve() for path in (*audio_files(folder), *files_in(folder, SUFFIXES)))
+
+
 def read_labels(source: Path, recording: Path) -> Labels:
     table, times, hertz = _read_pv(source) if source.suffix.lower() == ".pv" else _read_rows(source)
     with open_audio(recording) as file:

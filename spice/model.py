@@ -1,6 +1,6 @@
 """A trained encoder with the line that turns its heights into pitch, and the file that holds them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import torch
 
 from mgpvol.backbone.device import find_device, seeded
 from mgpvol.backbone.errors import InputError
-from mgpvol.backbone.files import PathLike
+from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.backbone.modelfile import read_model, write_model
 from spice.encoder import Encoder
 from spice.harmonic.encoder import HarmonicEncoder
@@ -27,6 +27,7 @@ class Model:
     encoder: Encoder
     slope: float = 1.0
     intercept: float = 0.0
+    sources: tuple[Path, ...] = field(default=(), repr=False)  # The files learned from, which saving must not replace.
 
     def pitch(self, height: np.ndarray) -> np.ndarray:
         return self.slope * height + self.intercept
@@ -35,6 +36,7 @@ class Model:
         return (pitch - self.intercept) / self.slope
 
     def save(self, path: PathLike) -> None:
+        check_writable(path, inputs=self.sources)
         encoder = self.encoder
         settings = {"encoder": encoder.name, "width": encoder.width, "slope": self.slope, "intercept": self.intercept}
         write_model(path, KIND, VERSION, settings, {k: v.cpu().numpy() for k, v in encoder.state_dict().items()})

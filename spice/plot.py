@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from mgpvol.backbone.audio import stream_audio
-from mgpvol.backbone.files import PathLike, atomic_write
+from mgpvol.backbone.files import PathLike, atomic_write, check_writable
 from spice.tracking import Track
 from spice.units import RATE
 
@@ -18,6 +18,7 @@ TICKS = [50, 100, 200, 500, 1000, 2000, 4000]
 
 def plot_track(track: Track, recording: PathLike, output: PathLike, channel: int | None = None) -> None:
     """Draw the voiced frames of a recording's track over its spectrogram, above their confidence."""
+    check_writable(output, inputs=[recording, track.recording])
     step = max(128, int(track.times[-1] * RATE / MOST_COLUMNS))
     decibels = _spectrogram(recording, step, channel)
     figure = Figure(figsize=(11, 5), layout="constrained")

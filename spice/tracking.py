@@ -1,14 +1,16 @@
 """From a file or an array to a pitch track, a chunk at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
+from os import PathLike as FilePath
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.backbone.files import PathLike
+from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.backbone.pitch import to_hertz, to_pitch
 from mgpvol.backbone.tables import write_table
 from spice.encoder import Encoder, Reading
@@ -28,6 +30,7 @@ class Track:
     frequency: np.ndarray
     confidence: np.ndarray
     voiced: np.ndarray
+    recording: Path | None = field(default=None, repr=False)  # The file tracked, which saving must not replace.
 
     def columns(self) -> dict[str, np.ndarray]:
         """CREPE's columns and `voiced`, rounded as they are written."""
@@ -36,6 +39,7 @@ class Track:
 
     def save(self, path: PathLike) -> None:
         """Write the columns as CSV."""
+        check_writable(path, inputs=[self.recording])
         write_table(path, self.columns())
 
 
@@ -64,7 +68,7 @@ def estimate(
         if (count := int(np.ceil(chunk.stop / hop - 1e-9))) > done:
             parts.append(_track(model, chunk, np.arange(done, count) * hop, bounds))
             done = count
-    return joined(parts)
+    return replace(joined(parts), recording=Path(audio).resolve() if isinstance(audio, str | FilePath) else None)
 
 
 def read_at(encoder: Encoder, path: PathLike, times: np.ndarray) -> Reading:
@@ -98,5 +102,5 @@ def _track(model: Model, chunk: Chunk, times: np.ndarray, bounds: tuple[float, f
 
 def joined(parts: Sequence[Columns]) -> Columns:
     """Consecutive parts as one."""
-    names = [field.name for field in fields(parts[0])]
-    return type(parts[0])(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+    names = [column.name for column in fields(parts[0]) if column.name != "recording"]
+    return replace(parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})

@@ -1,7 +1,7 @@
 """Training on a folder of unlabelled audio: the presets, the check for collapse, and the first calibration."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from spice.calibration import calibrate_on_tones
 from spice.corpus import Corpus, scan
 from spice.harmonic.encoder import HarmonicEncoder
 from spice.harmonic.lesson import HarmonicLesson
+from spice.labels import recordings_and_labels
 from spice.lesson import Lesson
 from spice.model import Model, as_model, load
 from spice.paper.lesson import PaperLesson
@@ -55,8 +56,9 @@ def train(
     and the same call resumes an interrupted run from a checkpoint beside it.
     """
     settings = _settings(preset, steps, width, seed)
+    sources = recordings_and_labels(folder) + (recordings_and_labels(backing) if backing else ())
     if output:
-        check_writable(output)
+        check_writable(output, inputs=sources)
     place = find_device(device)
     (recordings, held_out), music = scan(folder).split(), scan(backing) if backing else None
     with seeded(seed):
@@ -66,7 +68,7 @@ def train(
     teach(lesson, settings.steps, seed, checkpoint, progress)
 
     rng = np.random.default_rng(seed)
-    model = calibrate_on_tones(lesson.encoder, rng)
+    model = replace(calibrate_on_tones(lesson.encoder, rng), sources=sources)
     fault = find_collapse(model, held_out, rng)
     if output and not fault:
         model.save(output)

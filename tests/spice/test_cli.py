@@ -13,7 +13,7 @@ def test_one_recording_goes_to_standard_output(takes, command):
     status, table, _ = command("track", takes / "a.wav", "--hop", 0.02)
     header, *rows = table.splitlines()
     assert (status, header) == (0, "time,frequency,confidence,voiced")
-    expected = np.transpose(list(vars(spice.estimate(takes / "a.wav", hop=0.02)).values()))
+    expected = np.transpose(list(spice.estimate(takes / "a.wav", hop=0.02).columns().values()))
     np.testing.assert_allclose(np.loadtxt(rows, delimiter=","), expected, atol=1e-3)
 
 

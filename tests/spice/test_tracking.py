@@ -79,7 +79,7 @@ def test_the_same_input_gives_the_same_output_from_file_or_array(tmp_path, song)
     soundfile.write(tmp_path / "a.wav", song.audio(), SR, "FLOAT")
     tracks = spice.estimate(song.audio(), SR), spice.estimate(song.audio(), SR), spice.estimate(tmp_path / "a.wav")
     for other in tracks[1:]:
-        np.testing.assert_equal(vars(other), vars(tracks[0]))
+        np.testing.assert_equal(other.columns(), tracks[0].columns())
 
 
 def test_a_fractional_hop_does_not_drift():
