@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from os import PathLike as FilePath
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -103,4 +103,5 @@ def _track(model: Model, chunk: Chunk, times: np.ndarray, bounds: tuple[float, f
 def joined(parts: Sequence[Columns]) -> Columns:
     """Consecutive parts as one."""
     names = [column.name for column in fields(parts[0]) if column.name != "recording"]
-    return replace(parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+    columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return replace(parts[0], **columns)
