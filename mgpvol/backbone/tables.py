@@ -6,18 +6,23 @@ import math
 import re
 import sys
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write
-from mgpvol.backbone.text import decode, read_bytes
+from mgpvol.backbone.text import OPENING_BYTES, decode, read_bytes
 
 DELIMITERS = "\t;, "  # The comma comes late because it may be a decimal mark.
-HEADER_WITHIN_ROWS = 50
+MAX_MEGABYTES = 200  # A day of pitch labels, one every 10 ms.
+HEADER_WITHIN_ROWS = 50  # Room for a title and the notes that programs put above a table.
+SAMPLED_CELLS = 20  # Enough to tell a column of numbers from one of remarks.
 UNITS = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], "s"),
     **dict.fromkeys(["ms", "msec", "milliseconds"], "ms"),
@@ -25,21 +30,40 @@ UNITS = {
     **{unit: unit for unit in ["khz", "midi", "beats", "ticks", "frames", "samples", "min", "cents"]},
 }
 _MISSING = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--"])
+_NOT_A_NUMBER = "is not a number; correct it or delete the row"
 _REMARK = re.compile(r"#+(\s|$)|```")
 # What a spreadsheet would take for a formula, a number or a date, and what reading would trim or skip.
-_NEEDS_APOSTROPHE = re.compile(r"'*+([=@#`\s]|[+-].|[.(]?\d[\d.,/:%e )-]*$|(true|false)$|.*\s$)", re.I | re.S)
+_NEEDS_APOSTROPHE = re.compile(
+    r"""'*+(                        # Text that starts with apostrophes of its own needs one more.
+        [=@] | [+-].                # A formula.
+        | [.(]?\d[\d.,/:%e\ )-]*$   # A number, a date or a time.
+        | (true|false)$
+        | [\#`]                     # A remark.
+        | \s | .*\s$                # Spaces around it.
+    )""",
+    re.I | re.S | re.X,
+)
 
-Row = tuple[int, list[str]]  # A line number and its cells.
+
+class Row(NamedTuple):
+    """The cells of one line of a table, with its number counted from 1."""
+
+    line: int
+    cells: list[str]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells by lower-case column name, the unit that each heading states ("" if none), and each row's line."""
+    """Cells by lower-case column name, the unit that each heading states ("" if none), and each row's line.
+
+    `unheaded` are the places, counted from 1, of columns that hold something and have no name to be asked for by.
+    """
 
     path: PathLike
     cells: Mapping[str, Sequence[str]]
     units: Mapping[str, str]
     lines: Sequence[int]
+    unheaded: Sequence[int] = ()
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -49,13 +73,20 @@ class Table:
 
     def text(self, name: str) -> list[str]:
         """A column as text, without the apostrophes that `write_table` adds."""
-        return [
-            cell[1:] if cell[:1] == "'" and _NEEDS_APOSTROPHE.match(cell[1:]) else cell.strip()
-            for cell in self.cells[name]
-        ]
+        return [cell[1:] if _is_guarded(cell) else cell.strip() for cell in self.cells[name]]
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether most of a column's first filled cells are numbers, or say that one is missing."""
+        filled = list(islice(filter(str.strip, self.cells[name]), SAMPLED_CELLS))
+        numbers = 0
+        for cell in filled:
+            with suppress(ValueError):
+                _number_or_missing(cell, self.units[name])
+                numbers += 1
+        return numbers > len(filled) / 2
 
     def numbers(self, name: str, missing: float | None = None, words: Callable[[str], float] = float) -> np.ndarray:
-        """A column of finite numbers.
+        """A column of finite numbers, with shape (rows,).
 
         An empty or NaN cell becomes `missing`, and is refused without one. `words` converts any other cell that
         is no number, such as a note name, or raises ValueError.
@@ -64,8 +95,7 @@ class Table:
             values = np.array(self.cells[name], float)
         except ValueError:
             values = np.array([self._number(name, row, words) for row in range(len(self))], float)
-        for row in np.flatnonzero(~np.isfinite(values) if missing is None else np.isinf(values))[:1]:
-            raise self.mistake(name, row, "is not a number; correct it or delete the row")
+        self.refuse_where(~np.isfinite(values) if missing is None else np.isinf(values), name, _NOT_A_NUMBER)
         return values if missing is None else np.where(np.isnan(values), missing, values)
 
     def seconds(self, name: str) -> np.ndarray:
@@ -74,21 +104,48 @@ class Table:
             raise InputError(f"{self.path}: {name} is in {self.units[name]}; convert it to seconds")
         return self.numbers(name) / (1000 if self.units[name] == "ms" else 1)
 
+    def refuse_where(self, faulty: np.ndarray, name: str, cause: str) -> None:
+        """Raise the mistake of the first row that the mask `faulty` marks, if it marks any."""
+        if faulty.any():
+            raise self.mistake(name, int(faulty.argmax()), cause)
+
     def mistake(self, name: str, row: int, cause: str) -> InputError:
         """An error that points at one cell."""
         return InputError(f"{self.path}, line {self.lines[row]}: {name} {self.cells[name][row][:40]!r} {cause}")
 
     def _number(self, name: str, row: int, words: Callable[[str], float]) -> float:
         cell = self.cells[name][row]
-        if cell.strip().lower() in _MISSING:
-            return math.nan
-        try:
-            return _parse_number(cell, self.units[name])
-        except ValueError:
-            try:
-                return words(cell.strip())
-            except ValueError:
-                raise self.mistake(name, row, "is not a number; correct it or delete the row") from None
+        with suppress(ValueError):
+            return _number_or_missing(cell, self.units[name])
+        with suppress(ValueError):
+            return words(cell.strip())
+        raise self.mistake(name, row, _NOT_A_NUMBER)
+
+
+class Layout(NamedTuple):
+    """What a kind of table holds.
+
+    Its header names the `required` columns; `aliases` maps other lower-case headings to the names wanted. If
+    `headerless`, bare rows are such a table too: numbers for the required columns in order, then any of `further`.
+    """
+
+    required: Sequence[str]
+    aliases: Mapping[str, str] | None = None
+    headerless: bool = False
+    further: Sequence[str] = ()
+
+
+class Header(NamedTuple):
+    """How a table starts: its delimiter, the line after which the data start, and each column's name and unit.
+
+    In a table of bare rows, `first_rows` are its first numbers, with shape (rows, required columns).
+    """
+
+    delimiter: str
+    line: int
+    names: list[str]
+    units: list[str]
+    first_rows: np.ndarray | None = None
 
 
 def read_table(
@@ -96,34 +153,46 @@ def read_table(
     required: Sequence[str],
     aliases: Mapping[str, str] | None = None,
     headerless: bool = False,
-    max_megabytes: int = 200,
+    max_megabytes: int = MAX_MEGABYTES,
     encoding: str | None = None,
+    further: Sequence[str] = (),
 ) -> Table:
-    """The table whose header names the `required` columns. It has at least one row.
-
-    `aliases` maps other lower-case headings to the names wanted. With `headerless`, bare rows of exactly the
-    required columns, in that order, are a table too.
-    """
-    text = decode(read_bytes(path, max_megabytes), encoding)
+    """The table in a file, which has at least one row. The arguments that describe it are those of `Layout`."""
+    data, layout = read_bytes(path, max_megabytes), Layout(required, aliases, headerless, further)
     try:
-        delimiter, header_line, header = _find_header(path, text, required, aliases or {}, headerless)
-        rows = [row for row in _rows(text, delimiter) if row[0] > header_line]
+        text = decode(data, encoding)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    header = find_header(text, layout)
+    if not header:
+        absent = [name for name in required if not find_header(text, Layout([name], aliases))] or required
+        raise InputError(
+            f"{path}: no column is headed {' or '.join(absent)}; the header must name {', '.join(required)}"
+        )
+    try:
+        rows = [row for row in _rows(text, header.delimiter) if row.line > header.line]
     except csv.Error as error:
         raise InputError(f"{path}: cannot be read as a table ({error}); save it again as CSV") from error
-    if rows and (units := _units_row(rows[0][1])):
-        header = [(name, unit or below) for (name, unit), below in zip(header, units + [""] * len(header))]  # noqa: B905
-        del rows[0]
-    if not rows:
-        raise InputError(f"{path}: the table has a header and no rows; export it again")
-    for line, cells in rows:
-        if len(cells) > len(header) and "".join(cells[len(header) :]).strip():
-            raise InputError(f"{path}, line {line}: more cells than columns; quote any cell that holds {delimiter!r}")
-    names = [name for name, _ in header]
-    for name in {name for name in names if name and names.count(name) > 1}:
-        raise InputError(f"{path}: two columns both mean {name[:40]!r}; rename or delete one")
-    lines, body = zip(*rows, strict=True)
-    columns = zip_longest(names, *body, fillvalue="")
-    return Table(path, {column[0]: column[1:] for column in columns if column[0]}, dict(header), lines)
+    if rows and (units := _units_row(rows[0].cells)):
+        stated = [own or below for own, below in zip_longest(header.units, units, fillvalue="")]
+        header, rows = header._replace(units=stated[: len(header.names)]), rows[1:]
+    return _table(path, header, rows)
+
+
+def find_header(text: str, layout: Layout) -> Header | None:
+    """The header, if the text starts as a table of this layout does."""
+    aliases = layout.aliases or {}
+    for delimiter in DELIMITERS:
+        rows = list(islice(_rows(text[:OPENING_BYTES], delimiter, strict=False), HEADER_WITHIN_ROWS))
+        if layout.headerless and (numbers := _bare_numbers(rows, layout)):
+            names = [*layout.required, *layout.further]
+            return Header(delimiter, rows[0].line - 1, names, [""] * len(names), np.array(numbers))
+        for row in rows:
+            headings = [_heading(cell) for cell in row.cells]
+            names = [aliases.get(name, name) for name, _ in headings]
+            if set(layout.required) <= set(names):
+                return Header(delimiter, row.line, names, [unit for _, unit in headings])
+    return None
 
 
 def write_table(path: PathLike | None, columns: Mapping[str, Sequence | np.ndarray], decimals: int = 6) -> None:
@@ -146,7 +215,13 @@ def write_table(path: PathLike | None, columns: Mapping[str, Sequence | np.ndarr
         sys.stdout.write(buffer.getvalue())
 
 
+def _is_guarded(cell: str) -> bool:
+    """Whether the cell's leading apostrophe is one that `write_table` adds."""
+    return cell.startswith("'") and bool(_NEEDS_APOSTROPHE.match(cell[1:]))
+
+
 def _written(column: Sequence | np.ndarray, decimals: int) -> list:
+    """A column's cells as they are to stand in the file."""
     if len(column) and isinstance(column[0], str):
         texts = (re.sub("\r\n?", "\n", text) for text in column)  # The writer would leave a lone \r unquoted.
         return ["'" + text if _NEEDS_APOSTROPHE.match(text) else text for text in texts]
@@ -162,26 +237,29 @@ def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[Row]:
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     for cells in reader:
-        if (joined := "".join(cells).strip()) and not (joined[0] in "#`" and _REMARK.match(cells[0])):
-            yield reader.line_num, cells
+        if "".join(cells).strip() and not _REMARK.match(cells[0]):
+            yield Row(reader.line_num, cells)
 
 
-def _find_header(
-    path: PathLike, text: str, required: Sequence[str], aliases: Mapping[str, str], headerless: bool
-) -> tuple[str, int, list[tuple[str, str]]]:
-    """The delimiter, the line after which the data start, and each column's name and unit."""
-    top, nearest = text[:20_000], set[str]()
-    for delimiter in DELIMITERS:
-        for position, (line, cells) in enumerate(islice(_rows(top, delimiter, strict=False), HEADER_WITHIN_ROWS)):
-            header = [(aliases.get(name, name), unit) for name, unit in map(_heading, cells)]
-            found = {name for name, _ in header} & set(required)
-            if len(found) == len(required):
-                return delimiter, line, header
-            if headerless and position == 0 and _is_bare_row(cells, len(required)):
-                return delimiter, line - 1, [(name, "") for name in required]
-            nearest = max(nearest, found, key=len)
-    absent = " or ".join(name for name in required if name not in nearest)
-    raise InputError(f"{path}: no column is headed {absent}; the header must name {', '.join(required)}")
+def _table(path: PathLike, header: Header, rows: Sequence[Row]) -> Table:
+    if not rows:
+        raise InputError(f"{path}: the table has a header and no rows; export it again")
+    width = len(header.names)
+    for line, cells in rows:
+        if len(cells) > width and "".join(cells[width:]).strip():
+            advice = f"quote any cell that holds {header.delimiter!r}"
+            raise InputError(f"{path}, line {line}: more cells than columns; {advice}")
+    for name, count in Counter(header.names).items():
+        if name and count > 1:
+            raise InputError(f"{path}: two columns both mean {name[:40]!r}; rename or delete one")
+    lines, body = zip(*rows, strict=True)
+    columns, unheaded = {}, []
+    for place, (name, *cells) in enumerate(zip_longest(header.names, *body, fillvalue=""), start=1):
+        if name:
+            columns[name] = cells
+        elif "".join(cells).strip():
+            unheaded.append(place)
+    return Table(path, columns, dict(zip(header.names, header.units, strict=True)), lines, unheaded)
 
 
 def _heading(cell: str) -> tuple[str, str]:
@@ -195,14 +273,25 @@ def _units_row(cells: Sequence[str]) -> list[str]:
     """Each cell's unit if this row holds units and no data, or else nothing."""
     units = [UNITS.get(_heading(cell)[0], "") for cell in cells]
     joined = "".join(cells)
-    return units if (any(units) or not joined.strip("- ")) and not re.search(r"\d", joined) else []
+    is_a_rule = not joined.strip("- ")  # The dashes under a header.
+    return units if (any(units) or is_a_rule) and not re.search(r"\d", joined) else []
 
 
-def _is_bare_row(cells: Sequence[str], width: int) -> bool:
-    try:
-        return len([_parse_number(cell, "") for cell in cells if cell.strip()]) == width
-    except ValueError:
-        return False
+def _bare_numbers(rows: Sequence[Row], layout: Layout) -> list[list[float]]:
+    """The required numbers of the leading rows that are bare rows of this layout."""
+    width, numbers = len(layout.required), []
+    for _, cells in rows:
+        if len(cells) < width or "".join(cells[width + len(layout.further) :]).strip():
+            break
+        try:
+            numbers.append([_parse_number(cell, "") for cell in cells[:width]])
+        except ValueError:
+            break
+    return numbers
+
+
+def _number_or_missing(cell: str, unit: str) -> float:
+    return math.nan if cell.strip().lower() in _MISSING else _parse_number(cell, unit)
 
 
 def _parse_number(cell: str, unit: str) -> float:
@@ -210,5 +299,6 @@ def _parse_number(cell: str, unit: str) -> float:
     text = unicodedata.normalize("NFKC", re.sub("[\xa0\u202f]", "", cell))
     text = text.strip().lower().replace("−", "-").removesuffix(unit)
     if "," in text and "." in text:
-        text = text.replace(min(",.", key=text.index), "")
+        thousands_mark = min(",.", key=text.index)
+        text = text.replace(thousands_mark, "")
     return float(text.replace(",", "."))

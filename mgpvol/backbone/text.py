@@ -1,35 +1,62 @@
 """Small files in: their bytes, within a limit, and bytes as text."""
 
-import math
-from collections.abc import Sequence
+import codecs
+import re
 
-import charset_normalizer
+import chardetng_py
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, existing_file
 
-ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252", "gb18030", "cp949", "latin_1"]
+MEGABYTE = 10**6
+OPENING_BYTES = 20_000  # More than any title and header take.
+# What programs write under the name of an older standard: the same, with more characters.
+_SUPERSETS = {"shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949", "big5": "cp950"}
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+# A word that is not all ASCII. No encoding in use has a comma, a digit or a line end as a character's second byte.
+_FOREIGN_WORD = re.compile(rb"(?<![\x40-\xff])[\x40-\x7f]*+[\x80-\xff][\x40-\xff]*")
+_SYLLABLES_IN_A_WORD = 4  # The detector knows running text, and takes a lone syllable for a Western accent.
 
 
 def read_bytes(path: PathLike, max_megabytes: int) -> bytes:
     """The whole of a file that is neither empty nor over the limit."""
     with existing_file(path).open("rb") as file:
-        data = file.read(max_megabytes * 10**6 + 1)
-    if len(data) > max_megabytes * 10**6:
+        data = file.read(max_megabytes * MEGABYTE + 1)
+    if len(data) > max_megabytes * MEGABYTE:
         raise InputError(f"{path}: larger than the limit of {max_megabytes} MB; split it into smaller files")
     if not data:
         raise InputError(f"{path}: the file is empty; export it again")
     return data
 
 
-def decode(data: bytes, encoding: str | None = None, usual: Sequence[str] = ("utf_8",)) -> str:
-    """The text in the first of the format's `usual` encodings that fits, or else in the likeliest one."""
-    if encoding:
-        try:
-            return data.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"cannot be read as {encoding}; name another with --encoding") from error
-    readings = charset_normalizer.from_bytes(
-        data, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    )
-    return str(min(readings, key=lambda reading: [name not in reading.could_be_from_charset for name in usual]))
+def read_opening(path: PathLike) -> str:
+    """The start of a file's text, for a look at what it holds. Only ASCII is sure to be decoded rightly."""
+    with existing_file(path).open("rb") as file:
+        return decode(file.read(OPENING_BYTES), errors="replace")
+
+
+def marked_encoding(data: bytes) -> str | None:
+    """The encoding that a byte-order mark declares, if there is one."""
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
+
+
+def detect_encoding(data: bytes) -> str:
+    """The likeliest encoding of the words in `data`, by Firefox's detector. Valid UTF-8 is always UTF-8."""
+    syllables = [] if data.isascii() else _FOREIGN_WORD.findall(data)
+    words = [b"".join(syllables[k : k + _SYLLABLES_IN_A_WORD]) for k in range(0, len(syllables), _SYLLABLES_IN_A_WORD)]
+    return chardetng_py.detect(b" ".join(words), allow_utf8=True)
+
+
+def decode(data: bytes, encoding: str | None = None, errors: str = "strict") -> str:
+    """The text, in the encoding of its byte-order mark, or else in `encoding`, or else in the likeliest one.
+
+    `errors` is as for `bytes.decode`.
+    """
+    name = marked_encoding(data) or encoding or detect_encoding(data)
+    try:
+        codec = codecs.lookup(name.lower().replace("windows-", "cp").replace("cp31j", "cp932")).name
+        return data.decode(_SUPERSETS.get(codec, codec), errors)
+    except UnicodeError as error:
+        raise InputError(f"its text is not in {name}; name its encoding with --encoding") from error
+    except (LookupError, ValueError):
+        raise InputError(f"{name[:40]!r} is not an encoding; name one such as utf-8, shift_jis or gbk") from None

@@ -2,16 +2,24 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-LEVELS = {"mp": -1, "mf": 0, **{"p" * n: -1 - n for n in range(1, 7)}, **{"f" * n: n for n in range(1, 7)}}
+MOST_LETTERS = 6  # MusicXML goes as far as pppppp and ffffff.
+LEVELS = {
+    "mp": -1,
+    "mf": 0,
+    **{"p" * count: -1 - count for count in range(1, MOST_LETTERS + 1)},
+    **{"f" * count: count for count in range(1, MOST_LETTERS + 1)},
+}
 HAIRPINS = {"crescendo": 1, "diminuendo": -1}
 MARK_WITHIN = 1.0  # Quarters after a hairpin in which a mark says where it leads.
-SLACK = 1e-6
+ROUNDING = 1e-6  # Quarters within which two places are the same.
 
 
 class _Ramp(NamedTuple):
+    """The level moves from `before` to `after` between two places in quarters. At a mark it does so at once."""
+
     start: float
     end: float
     before: float
@@ -25,23 +33,33 @@ class WrittenDynamics:
     """
 
     def __init__(self, signs: Iterable[tuple[float, str]]) -> None:
-        signs = sorted(signs, key=lambda sign: (sign[0], sign[1] in HAIRPINS))
-        marks = [(at, LEVELS[sign]) for at, sign in signs if sign in LEVELS]
-        stops = [at for at, sign in signs if sign == "stop"]
+        signs = sorted(signs, key=lambda sign: (sign[0], sign[1] in HAIRPINS))  # A hairpin starts from its mark.
+        marks = [(quarter, LEVELS[sign]) for quarter, sign in signs if sign in LEVELS]
+        stops = [quarter for quarter, sign in signs if sign == "stop"]
         self._ramps = [_Ramp(-math.inf, -math.inf, math.nan, math.nan)]
-        for at, sign in signs:
+        for quarter, sign in signs:
+            next_stop = bisect_right(stops, quarter)
             if sign in LEVELS:
-                self._ramps.append(_Ramp(at, at, LEVELS[sign], LEVELS[sign]))
-            elif sign in HAIRPINS and (stop := bisect_right(stops, at)) < len(stops):
-                end, direction = stops[stop], HAIRPINS[sign]
+                self._ramps.append(_Ramp(quarter, quarter, LEVELS[sign], LEVELS[sign]))
+            elif sign in HAIRPINS and next_stop < len(stops):
                 before = self._ramps[-1].after if len(self._ramps) > 1 else LEVELS["mf"]
-                following = bisect_left(marks, (end - SLACK,))
-                place, goal = marks[following] if following < len(marks) else (math.inf, 0)
-                leads_there = place <= end + MARK_WITHIN and (goal - before) * direction > 0
-                self._ramps.append(_Ramp(at, end, before, goal if leads_there else before + direction))
+                after = _level_after_hairpin(before, HAIRPINS[sign], stops[next_stop], marks)
+                self._ramps.append(_Ramp(quarter, stops[next_stop], before, after))
 
     def at(self, quarter: float, length: float) -> float:
-        """A note's level: what is in force at its start, taken at its middle."""
-        start, end, before, after = self._ramps[bisect_right(self._ramps, (quarter + SLACK,)) - 1]
+        """The level of a note that lasts `length` quarters: what is in force at its start, taken at its middle."""
+        ramp = self._ramps[bisect_right(self._ramps, (quarter + ROUNDING,)) - 1]
         middle = quarter + length / 2
-        return after if middle >= end else before + (after - before) * (middle - start) / (end - start)
+        if middle >= ramp.end or ramp.end == ramp.start:
+            return ramp.after
+        progress = (middle - ramp.start) / (ramp.end - ramp.start)
+        return ramp.before + progress * (ramp.after - ramp.before)
+
+
+def _level_after_hairpin(before: float, direction: int, end: float, marks: Sequence[tuple[float, int]]) -> float:
+    following = bisect_left(marks, (end - ROUNDING,))
+    if following < len(marks):
+        quarter, level = marks[following]
+        if quarter <= end + MARK_WITHIN and (level - before) * direction > 0:
+            return level
+    return before + direction

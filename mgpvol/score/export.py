@@ -1,4 +1,4 @@
-"""Dynamics written into the files that synthesisers read, and read back from them."""
+"""Notes and dynamics written into the files that synthesisers read, and dynamics read back from them."""
 
 from pathlib import Path
 
@@ -38,8 +38,9 @@ def write_dynamics(
 ) -> None:
     """Write the score with a gain curve: MIDI's expression controller, or USTX's `dyn` centred on 0 dB.
 
-    `gain_db` is NaN in rests, which are bridged and not muted, because consonants begin there. If `out` has the
-    score's own format, the rest of the file is kept as it is. `out` may be the score itself only if `in_place`.
+    `times` in seconds and `gain_db` have shape (frames,). `gain_db` is NaN in rests, which are bridged and not
+    muted, because consonants begin there. If `out` has the score's own format, the rest of the file is kept as it
+    is. `out` may be the score itself only if `in_place`. `part`, `encoding` and `language` are as for `read_score`.
     """
     check_export(out, score_path, in_place)
     times, gain_db = np.asarray(times, float), np.asarray(gain_db, float)
@@ -47,13 +48,14 @@ def write_dynamics(
     if not sung.any():
         raise InputError(f"{score_path}: no note is long enough to hold a frame of dynamics; check the tempo")
     bridged = np.interp(times, times[sung], gain_db[sung]) - np.median(gain_db[sung])
-    target, source = format_of(out), existing_file(score_path)
+    out_format, source = format_of(out), existing_file(score_path)
     with naming(source):
-        if format_of(source) is target:
-            data = target.with_dynamics(target.original(source), part, times, bridged)
+        if format_of(source) is out_format:
+            project = out_format.open_project(source, part, encoding)
         else:
             song = read_song(source, part, encoding=encoding, language=language)
-            data = target.with_dynamics(target.blank(song), None, times, bridged)
+            project = out_format.Project(out_format.blank(song))
+        data = project.with_dynamics(times, bridged)
     with atomic_write(out) as draft:
         draft.write_bytes(data)
 
@@ -75,8 +77,12 @@ def read_dynamics(
     encoding: str | None = None,
     language: str | None = None,
 ) -> np.ndarray:
-    """The gain in dB that a MIDI or USTX file applies at `times`."""
+    """The gain in dB that a MIDI or USTX file applies at `times` in seconds, with their shape.
+
+    It takes the options of `read_score`, so that one set serves both. The curve does not depend on `language`.
+    """
     if Path(path).suffix.lower() not in EXPORT_SUFFIXES:
         raise InputError(f"{path}: this format holds no gain curve; name one of {', '.join(EXPORT_SUFFIXES)}")
-    with naming(path := existing_file(path)):
-        return format_of(path).read_dynamics(path, part, np.asarray(times, float))
+    path = existing_file(path)
+    with naming(path):
+        return format_of(path).open_project(path, part, encoding).dynamics(np.asarray(times, float))

@@ -6,6 +6,9 @@ from itertools import count
 import mido
 import pytest
 
+from mgpvol.score.lyrics import CONSONANTS, VOWELS, sound_classes
+from mgpvol.score.notes import Score
+
 STEPS = ["C", "C", "D", "D", "E", "F", "F", "G", "G", "A", "A", "B"]
 
 
@@ -115,3 +118,17 @@ def files(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tune():
     return [(4, None, "", 100), (4, 60, "no", None), (8, 62, "ど", None), (2, None, "", 75), (6, 67, "nan", None)]
+
+
+@pytest.fixture(scope="session")
+def classes():
+    """Each note's (consonant, vowel, coda, continues) by name, from a score or from the lyrics of touching notes."""
+
+    def named(song, language=None):
+        if not isinstance(song, Score):
+            song = Score(range(len(song)), [1] * len(song), [60] * len(song), song, language=language)
+        sounds, consonants, vowels = sound_classes(song), (*CONSONANTS, None), (*VOWELS, None)
+        rows = zip(sounds.consonant, sounds.vowel, sounds.coda, sounds.continues, strict=True)
+        return [(consonants[first], vowels[vowel], consonants[last], held) for first, vowel, last, held in rows]
+
+    return named

@@ -5,7 +5,7 @@ import yaml
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.tables import write_table
-from mgpvol.score.export import read_dynamics, write_dynamics
+from mgpvol.score.export import read_dynamics, write_dynamics, write_score
 from mgpvol.score.formats import read_score
 from mgpvol.score.notes import Score
 
@@ -114,3 +114,13 @@ def test_a_failed_export_leaves_the_earlier_file(files):
     with pytest.raises(InputError, match="cannot be read as MIDI"):
         write_dynamics(out := files.new(".mid", "earlier"), files.new(".mid", "junk"), TIMES, GAIN)
     assert out.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".mid"])
+def test_written_notes_read_back(files, suffix):
+    write_score(out := files.new(suffix), score := Score([0.123, 1], [0.5, 0.25], [60, 67], ["la", "ら"]))
+    after = read_score(out)
+    np.testing.assert_allclose([after.onset, after.offset], [score.onset, score.offset], atol=1e-3)
+    assert (after.pitch.tolist(), after.lyric) == ([60, 67], ("la", "ら"))
+    if suffix == ".mid":
+        assert [message.note for message in mido.MidiFile(out) if message.type == "note_on"] == [60, 67]

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.score.formats import SCORE_SUFFIXES, read_score
+from mgpvol.score.formats import SCORE_SUFFIXES, holds_notes, read_score
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=50)
 every_format = pytest.mark.parametrize("suffix", [".csv", ".mid", ".musicxml", ".mxl", ".ust", ".ustx"])
@@ -91,7 +91,37 @@ def test_an_unknown_format_is_refused(files):
 def test_a_note_table_needs_no_other_format_s_library(files, tune):
     code = "import sys; from mgpvol.score.formats import read_score as r; r(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, files.write(".csv", tune)], text=True).split()
-    assert "numpy" in loaded and not {"music21", "mido", "yaml", "torch", "scipy", "jaconv"} & set(loaded)
+    assert "numpy" in loaded and not {"librosa", "yaml", "torch", "scipy", "jaconv"} & set(loaded)
+
+
+@every_format
+def test_a_score_holds_notes_and_takes_a_language(files, tune, suffix):
+    path = files.write(suffix, tune)
+    assert holds_notes(path) and (read_score(path).language, read_score(path, language="ja").language) == (None, "ja")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "is_score"),
+    [
+        (".csv", "onset,duration,pitch\n0,one,60\n", True),
+        (".csv", "onset,duration,tone\n0,1,60\n", True),
+        (".csv", "0.5,220,0.4,0.8,\n1,440,0.45,0.8,\n", True),
+        (".xml", "<score-partwise><part", True),
+        (".mid", "junk", True),
+        (".csv", "time,frequency\n0,220\n", False),
+        (".csv", "TIME,VALUE,LABEL\n0.2,220,\n", False),
+        (".csv", "0.00,220\n0.01,221\n", False),
+        (".csv", "0.00,220,0.9\n0.01,221,0.9\n", False),
+        (".csv", "file,singer,duration\na.wav,Aya,3.2\n", False),
+        (".tsv", "start\tend\tphoneme\n0\t1\ta\n", False),
+        (".csv", "name,ph_seq,ph_dur\na,SP,1\n", False),
+        (".xml", '<?xml version="1.0"?><session/>', False),
+        (".lab", "0 11800000 pau\n11800000 12250000 d\n", False),
+        (".txt", "onset,duration,pitch\n0,1,60\n", False),
+    ],
+)
+def test_a_broken_score_is_told_from_a_file_that_is_no_score(files, suffix, text, is_score):
+    assert holds_notes(files.new(suffix, text)) is is_score
 
 
 @pytest.mark.skipif("MGPVOL_DATA" not in os.environ, reason="needs the public suites")

@@ -126,3 +126,108 @@ def test_no_other_file_is_opened(files):
         read_score(files.new(".xml", f'<!DOCTYPE score-partwise SYSTEM "{definitions.as_uri()}">{document}'))
     with pytest.raises(InputError, match="cannot be unpacked"):
         read_score(files.mxl(document, member=secret))
+
+
+def on(staff, voice=None):
+    return f"<voice>{voice or staff}</voice><staff>{staff}</staff>"
+
+
+def skip(tag, sixteenths):
+    return f"<{tag}><duration>{sixteenths}</duration></{tag}>"
+
+
+def meter(beats):
+    return f"<attributes><time><beats>{beats}</beats><beat-type>4</beat-type></time></attributes>"
+
+
+@pytest.mark.parametrize("piano", [on(2, 5), on(2, 1), on(1, 2)])
+def test_an_accompaniment_in_the_voice_s_part_is_not_sung_where_the_voice_rests(files, piano):
+    under = skip("backup", 8) + files.note(43, more=piano) * 2
+    score = read_score(files.musicxml(files.note(None, 8, more=on(1)) + under, files.note(72, 8, "la", on(1)) + under))
+    assert (score.onset.tolist(), score.pitch.tolist()) == ([1], [72])
+
+
+def test_without_lyrics_the_staff_above_a_keyboard_is_sung(files):
+    keyboard = "".join(skip("backup", 8) + files.note(80, more=on(staff)) * 2 for staff in (2, 3))
+    assert read_score(files.musicxml(files.note(60, 8, more=on(1)) + keyboard)).pitch.tolist() == [60]
+
+
+def test_a_closed_score_s_lower_staff_can_be_chosen(files, caplog):
+    path = files.musicxml(files.note(72, 8, "la", on(1)) + skip("backup", 8) + files.note(48, 4, "lo", on(2)) * 2)
+    assert read_score(path).pitch.tolist() == [72] and "--part 'Line 0, staff 2'" in caplog.text
+    assert read_score(path, 2).lyric == ("lo", "lo")
+
+
+def metronome(rate, unit="quarter"):
+    return direction(f"<metronome><beat-unit>{unit}</beat-unit><per-minute>{rate}</per-minute></metronome>")
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        metronome("c. 60"),
+        metronome("ca.30", "half"),
+        metronome("56–64"),
+        metronome("60,0"),
+        metronome(60).replace("</direction>", '<sound tempo="0"/></direction>'),
+        words("Lento (♩ = c. 60)"),
+        words("♪=120"),
+        words("q. = 40"),
+        direction("<words>Lento</words>", '<offset>4</offset><sound tempo="60"/>'),
+    ],
+)
+def test_a_tempo_however_it_is_marked(files, mark):
+    assert read_score(files.musicxml(mark + files.note(60) * 2)).duration.tolist() == [1, 1]
+
+
+def test_an_offset_moves_a_tempo_only_where_it_says_so(files):
+    marks = [
+        direction("<words/>", '<offset sound="yes">4</offset><sound tempo="60"/>'),
+        '<sound tempo="60"><offset>4</offset></sound>',
+    ]
+    for mark in marks:
+        assert read_score(files.musicxml(mark + files.note(60) * 2)).duration.tolist() == [0.5, 1]
+
+
+def test_tempos_are_gathered_from_every_part(files):
+    voice, note = files.note(60, 16, "la"), files.note(50, 16)
+    path = files.musicxml(metronome(60) + voice, voice, others=[[note, metronome(240) + note]])
+    assert read_score(path).duration.tolist() == [4, 1]
+
+
+def test_a_bar_keeps_its_length_where_its_last_rest_is_not_printed(files):
+    half, last = meter(4) + files.note(60, 8, "la"), files.note(64, 16, "lo")
+    paths = [
+        files.musicxml(half + skip("forward", 8), last),
+        files.musicxml(half + skip("forward", 12) + words("rit."), last),
+        files.musicxml(half, last, others=[[files.note(48, 16)] * 2]),
+    ]
+    assert [read_score(path).onset.tolist() for path in paths] == [[0, 2]] * 3
+
+
+@pytest.mark.parametrize("line", ['number="', 'number="part1verse', 'name="verse '])
+def test_a_verse_s_melisma_does_not_take_the_other_verse_s_syllable(files, line):
+    note = files.note
+    bars = [
+        note(60, 4, "sun|o") + note(62, 4, "|ver"),
+        note(64, 8, "|the"),
+        note(65, 8, "rise|hill"),
+        note(60, 8, "oh"),
+    ]
+    document = files.musicxml(*bars[:-1], bars[-1] + CLOSE).read_text().replace('number="', line)
+    lyrics = read_score(files.new(".xml", document)).lyric
+    assert lyrics == ("sun", "-", "-", "rise", "oh", "o", "ver", "the", "hill", "oh")
+
+
+def test_a_syllable_that_strayed_onto_another_line_is_sung(files):
+    note = files.note
+    stray = note(60, 4, "day") + note(None, 2) + note(62, 2, "|and"), note(64, 4, "|the") + note(64, 4, "night")
+    assert read_score(files.musicxml(*stray)).lyric == ("day", "and", "the", "night")
+    refrain = note(60, 4, "one|two|three"), note(62, 4, "|la") * 4 + close(3)
+    assert read_score(files.musicxml(*refrain)).lyric[::5] == ("one", "two", "three")
+    assert set(read_score(files.musicxml(*refrain)).lyric) == {"one", "two", "three", "la"}
+
+
+def test_a_chord_may_have_a_mark_between_its_notes(files):
+    score = read_score(files.musicxml(files.note(60, lyric="la") + words("x") + files.note(64, more="<chord/>")))
+    assert (score.pitch.tolist(), score.lyric) == ([64], ("la",))

@@ -72,3 +72,43 @@ def test_marks_hold_and_extra_columns_survive_a_round_trip(files):
     score = read_score(copy)
     assert score.lyric == ("-", "1", "", "=a")
     np.testing.assert_equal(score.extra, {"dynamic": [np.nan, -2, -2, 2], "stress": [1, 0.5, 0, np.nan]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.500000000,220,0.400000000,0.8,\n1.000000000,440,0.450000000,0.7,\n",
+        "0.5\t220\t0.4\n1.0\t440\t0.45\n",
+        "0,5;220;0,4;0,8;\n1;440;0,45;0,7;\n",
+        "TIME,VALUE,DURATION,LEVEL,LABEL\n0.5,220,0.4,0.8,New Point\n1,440,0.45,0.7,\n",
+        "TIME,VALUE,DURATION,LEVEL,LABEL\n0.5,57,0.4,0.8,\n1,69,0.45,0.7,\n",
+    ],
+)
+def test_note_layers_of_tony_and_sonic_visualiser(files, text):
+    score = read_score(files.new(".csv", text))
+    np.testing.assert_allclose([score.onset, score.duration, score.pitch], [[0.5, 1], [0.4, 0.45], [57, 69]])
+    assert (score.lyric, score.extra) == (("", ""), {})
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0.5,87.3,0.4,0.8,\n1,92.5,0.45,0.8,\n", "MIDI numbers or a low voice's Hz"),
+        ("0.5,0.4,60\n1,0.45,62\n", "the header must name onset, pitch"),
+        ("0.00,220,0.9\n0.01,221,0.9\n0.02,222,0.8\n", "the header must name onset, pitch"),
+    ],
+)
+def test_bare_rows_that_are_not_clearly_a_note_layer_are_refused(files, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_score(files.new(".csv", text))
+
+
+@pytest.mark.parametrize("heading", ["Lyrics", "text", "Word", "label", "歌詞"])
+def test_lyrics_under_another_heading(files, heading, caplog):
+    assert read_score(files.new(".csv", f"onset,duration,pitch,{heading}\n0,1,60,la\n1,1,62,ta")).lyric == ("la", "ta")
+    assert not caplog.text
+
+
+def test_a_column_that_is_ignored_is_named(files, caplog):
+    score = read_score(files.new(".csv", "onset,duration,pitch,lyric,text,Mood,,empty\n0,1,60,la,verse,sad,x,\n"))
+    assert score.lyric == ("la",) and "ignored the columns 'text', 'mood', number 7 (no heading)." in caplog.text

@@ -48,3 +48,35 @@ def test_a_yaml_tag_is_never_acted_on(files, tmp_path):
     text = f"x: !!python/object/apply:os.mkdir ['{tmp_path / 'made'}']\nvoice_parts: [{{notes: {NOTES}}}]"
     assert len(read_score(files.new(".ustx", text))) == 1
     assert not (tmp_path / "made").exists()
+
+
+def ust(lyrics, head="[#SETTING]\nTempo=120"):
+    notes = [f"[#{k:04}]\nLength=480\nLyric={lyric}\nNoteNum=60" for k, lyric in enumerate(lyrics)]
+    return "\n".join([head, *notes])
+
+
+@pytest.mark.parametrize("suffix", [".ust", ".ustx"])
+def test_aliases_are_reduced_and_rests_and_breaths_are_no_notes(files, suffix):
+    silent = ["R", "a R", "'i R", "ou R2", "ang -", "aR", "息1", "a 吸", "br1", "AP", "SP", "pau", "!R"]
+    sung = {"- ど_B3": "ど", "a かD4": "か", "!a さ": "さ", "?み": "み", "a b": "a b", "a r": "a r", "breath": "breath"}
+    quote = '"' * (suffix == ".ustx")
+    tune = [(4, 60, quote + alias + quote, None) for alias in [*silent, *sung]]
+    score = read_score(files.write(suffix, tune))
+    assert score.lyric == tuple(sung.values()) and score.onset[0] == len(silent) / 2
+
+
+def test_in_chinese_the_characters_for_breath_are_sung(files):
+    assert read_score(files.new(".ust", ust("呼吸休息"))).lyric == tuple("呼吸休息")
+
+
+def test_the_old_slur_becomes_a_plus(files):
+    assert read_score(files.write(".ustx", [(4, 60, "ma", None), (4, 62, '"..."', None)])).lyric == ("ma", "+")
+
+
+@pytest.mark.parametrize("bogus", ["50000.00", "500000", "0"])
+def test_a_bogus_project_tempo_gives_way_to_the_first_real_one(files, bogus):
+    text = ust(["R", "ka"], f"[#SETTING]\nTempo={bogus}")
+    score = read_score(files.new(".ust", text + "\nTempo=100"))
+    assert (score.onset.tolist(), score.duration.tolist()) == ([0.6], [0.6])
+    with pytest.raises(InputError, match="correct Tempo="):
+        read_score(files.new(".ust", text))

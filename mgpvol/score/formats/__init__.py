@@ -1,4 +1,8 @@
-"""Score files. Each format has a module with `read(path, part) -> Song`, imported only when a file needs it."""
+"""Score files. Each format has a module that is imported only when a file needs it.
+
+Every module has `read(path, part, encoding) -> Song`. One whose suffix other files share has `holds_notes(path)`.
+One that can be exported has `blank(song) -> bytes`, `open_project(path, part, encoding)` and a class `Project`.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +11,11 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, existing_file
-from mgpvol.score.notes import Score
+from mgpvol.score.notes import BREATHS, Score
 from mgpvol.score.song import PartName, Song
 
 _MODULES = {
@@ -18,16 +24,20 @@ _MODULES = {
     **dict.fromkeys([".musicxml", ".xml", ".mxl"], "musicxml"),
     ".ust": "ust",
     ".ustx": "ustx",
+    ".lab": "hts",
 }
 SCORE_SUFFIXES = tuple(_MODULES)
+_SHARED_SUFFIXES = (".csv", ".tsv", ".xml", ".lab")  # Files that are no scores have these too.
 
 
 def read_score(
     path: PathLike, part: PartName = None, *, encoding: str | None = None, language: str | None = None
 ) -> Score:
-    """The vocal line of a note table or of a MIDI, MusicXML, UST or USTX file.
+    """The vocal line of a note table, of a MIDI, MusicXML, UST or USTX file, or of HTS full-context labels.
 
     Of several parts, the only one with lyrics is read, unless `part` gives a name or a number counted from 1.
+    `encoding`, such as "gbk", is that of a file that declares none. `language`, such as "en", is that of the lyrics.
+    Both are otherwise decided from the lyrics.
     """
     return read_song(path, part, encoding=encoding, language=language).score
 
@@ -35,26 +45,27 @@ def read_score(
 def read_song(
     path: PathLike, part: PartName = None, *, encoding: str | None = None, language: str | None = None
 ) -> Song:
-    """The vocal line with its tempo."""
+    """The vocal line with its tempo. The options are those of `read_score`."""
     path = existing_file(path)
     with naming(path):
         song = format_of(path).read(path, part, encoding)
-        return replace(song, score=replace(song.score, language=language)) if language else song
+        is_sung = np.array([not BREATHS.fullmatch(lyric) for lyric in song.score.lyric])
+        score = song.score if is_sung.all() else song.score.select(is_sung)
+    return Song(replace(score, language=language) if language else score, song.tempo)
 
 
 def holds_notes(path: PathLike) -> bool:
     """Whether a file is meant as a score, by a quick look. A broken score is, so that its error gets reported."""
     path = Path(path)
-    if path.suffix.lower() not in _MODULES:
-        return False
-    try:
-        return format_of(path).holds_notes(path) if path.suffix.lower() in (".csv", ".tsv", ".xml") else True
-    except InputError:
-        return True
+    if path.suffix.lower() in _SHARED_SUFFIXES:
+        return format_of(path).holds_notes(path)
+    return path.suffix.lower() in _MODULES
 
 
 def format_of(path: PathLike) -> ModuleType:
-    if (suffix := Path(path).suffix.lower()) not in _MODULES:
+    """The module for the format that the file's suffix names."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in _MODULES:
         raise InputError(f"{path}: not a score format that can be read; export one of {', '.join(SCORE_SUFFIXES)}")
     return import_module(f"{__name__}.{_MODULES[suffix]}")
 

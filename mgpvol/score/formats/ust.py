@@ -6,49 +6,84 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.backbone.text import decode, read_bytes
-from mgpvol.score.lyrics import utau_lyric
+from mgpvol.backbone.text import decode, detect_encoding, marked_encoding, read_bytes
+from mgpvol.score.lyrics.utau import sung_lyrics
 from mgpvol.score.notes import check_count
 from mgpvol.score.song import Note, PartName, Song, Tempo
 
-MAX_MEGABYTES = 10
+MAX_MEGABYTES = 10  # The limit of notes, with their envelopes and pitch curves.
 TICKS_PER_QUARTER = 480
+FASTEST_REAL_BPM = 1000  # UTAU sometimes saves 500,000 as the project's tempo. OpenUtau draws the line here too.
+
+_SECTION = re.compile(r"^[ \t]*\[#(\w{1,20})\].*", re.M)
+_CHARSET = re.compile(rb"^[ \t]*Charset[ \t]*=[ \t]*([\w-]+)", re.M | re.I)
+_LYRIC = re.compile(rb"^[ \t]*Lyric[ \t]*=(.*)", re.M | re.I)
+_PATHS_AND_REMARKS = re.compile(rb"^(?![ \t]*(?:Lyric|Length|NoteNum|Tempo)[ \t]*=).*[\x80-\xff].*", re.M | re.I)
+# ASCII, and Shift-JIS's kana, punctuation and common kanji. UTF-8, GBK and EUC-KR start a character higher up.
+_AS_PRESCRIBED = re.compile(rb"(?:[\x00-\x7f]|[\x81-\x9f][\x40-\xfc])*+")
+
+Fields = Mapping[str, str]
 
 
 def read(path: Path, part: PartName, encoding: str | None) -> Song:
-    """A UST is one part, so `part` has nothing to choose."""
-    notes: list[Note] = []
-    tempos, start = [], 0.0
-    for section, fields in _sections(decode(read_bytes(path, MAX_MEGABYTES), encoding, usual=("utf_8", "cp932"))):
-        if not (section.isdigit() or section in ("SETTING", "INSERT")):
-            continue
-        if fields.get("tempo"):
-            tempos.append((start, _number(section, fields, "tempo")))
-        if section == "SETTING":
-            continue
+    """The notes that are sung. A UST is one part, so `part` has nothing to choose."""
+    sections = list(_sections(_text(read_bytes(path, MAX_MEGABYTES), encoding)))
+    steps = [(name, fields) for name, fields in sections if name.isdigit() or name == "INSERT"]
+    lyrics = sung_lyrics([fields.get("lyric", "") for _, fields in steps])
+    notes, changes, start = [], [], 0.0
+    for (name, fields), lyric in zip(steps, lyrics, strict=True):
         if "delta" in fields:
             raise InputError("this is UST 2.0, whose notes may overlap; export it as UST 1.2, USTX or MIDI")
-        end = start + _number(section, fields, "length") / TICKS_PER_QUARTER
+        if fields.get("tempo"):
+            changes.append((start, _number(name, fields, "tempo")))
+        end = start + _number(name, fields, "length") / TICKS_PER_QUARTER
         if end < start:
-            raise InputError(f"[#{section}] has a negative length; correct it")
-        if (lyric := utau_lyric(fields.get("lyric", ""))) not in (None, "", "r"):
-            notes.append(Note(start, end, _number(section, fields, "notenum"), lyric or ""))
-            check_count(len(notes))
+            raise InputError(f"[#{name}] has a negative length; correct it")
+        if lyric and lyric != "r":  # UTAU, unlike OpenUtau, also rests on an empty lyric and on a small r.
+            notes.append(Note(start, end, _number(name, fields, "notenum"), lyric))
         start = end
-    return Song.from_notes(notes, Tempo(tempos))
+    return Song.from_notes(notes, _tempo(dict(sections).get("SETTING", {}), changes))
 
 
-def _sections(text: str) -> Iterator[tuple[str, dict[str, str]]]:
+def _text(data: bytes, encoding: str | None) -> str:
+    """The file in its lyrics' encoding, without the paths and remarks, which may be in another."""
+    if marked_encoding(data):
+        return decode(data, errors="replace").replace("\r", "\n")
+    data = data.replace(b"\r", b"\n")
+    if declared := _CHARSET.search(data):
+        encoding = declared[1].decode()
+    if not encoding:
+        # The format prescribes Shift-JIS, but UTAU on a Chinese or Korean system saves in that system's encoding.
+        lyrics = b" ".join(_LYRIC.findall(data))
+        encoding = "shift_jis" if _AS_PRESCRIBED.fullmatch(lyrics) else detect_encoding(lyrics)
+    return decode(_PATHS_AND_REMARKS.sub(b"", data), encoding)
+
+
+def _sections(text: str) -> Iterator[tuple[str, Fields]]:
     """Each section's name and fields. configparser would merge the sections that share a name, as inserted notes do."""
-    pieces = re.split(r"^[ \t]*\[#(\w{1,20})\].*", text.replace("\r", "\n"), flags=re.M)
-    if len(pieces) == 1:
+    _, *pieces = _SECTION.split(text)
+    if not pieces:
         raise InputError("this is not a UST file, which has sections such as [#0000]; export it again")
-    for name, body in zip(pieces[1::2], pieces[2::2], strict=True):
+    names, bodies = pieces[::2], pieces[1::2]
+    check_count(len(names) // 2)  # At most every other section is a rest.
+    for name, body in zip(names, bodies, strict=True):
         lines = (line.partition("=") for line in body.split("\n") if "=" in line)
         yield name.upper(), {key.strip().lower(): value.strip() for key, _, value in lines}
 
 
-def _number(section: str, fields: Mapping[str, str], key: str) -> float:
+def _tempo(settings: Fields, changes: list[tuple[float, float]]) -> Tempo:
+    """The project's tempo and the notes' `changes`. Where the project's is bogus, the first change holds from 0."""
+    if not settings.get("tempo"):
+        return Tempo(changes)
+    bpm = _number("SETTING", settings, "tempo")
+    if not 0 < bpm <= FASTEST_REAL_BPM:
+        if not changes:
+            raise InputError(f"its tempo is {bpm:g}, which UTAU saves by mistake; correct Tempo= under [#SETTING]")
+        bpm = changes[0][1]
+    return Tempo([(0, bpm), *changes])
+
+
+def _number(section: str, fields: Fields, key: str) -> float:
     text = fields.get(key, "")
     try:
         return float(unicodedata.normalize("NFKC", text).replace(",", "."))  # UTAU follows the system's decimal mark.

@@ -1,7 +1,4 @@
-"""The order in which MusicXML's bars are played: repeats, numbered endings, da capo, dal segno, coda and fine.
-
-music21 can expand repeats too, but sets no bound on the work and refuses a repeat that is never closed.
-"""
+"""The order in which MusicXML's bars are played: repeats, numbered endings, da capo, dal segno, coda and fine."""
 
 import re
 from collections import Counter
@@ -11,8 +8,8 @@ from xml.etree.ElementTree import Element
 
 from mgpvol.backbone.errors import InputError
 
-MAX_TIMES = 100
-MAX_PLAYED_BARS = 50_000
+MAX_TIMES = 100  # More than any song repeats a section.
+MAX_PLAYED_BARS = 50_000  # Nested repeats multiply, so the whole needs a bound too.
 
 # For programs that print a jump and do not say how to play it.
 _PRINTED = {
@@ -47,12 +44,14 @@ def play_order(parts: Sequence[Element]) -> list[int]:
         if at >= len(bars):
             return order
         bar, start = bars[at], starts[at]
-        if bar.endings and (last_pass[start] if jumped else passes[start] + 1) not in bar.endings:
+        this_pass = last_pass.get(start) if jumped else passes[start] + 1  # After a jump, the last ending is taken.
+        if bar.endings and this_pass not in bar.endings:
             at += 1
             continue
         order.append(at)
-        if bar.times and not jumped and repeated[at] < max(bar.times - 1, len(bar.endings)):
-            for inner in range(start + 1, at):
+        returns_due = max(bar.times - 1, len(bar.endings)) if bar.times and not jumped else 0
+        if repeated[at] < returns_due:
+            for inner in range(start + 1, at):  # Repeats inside the section are played afresh.
                 passes[inner] = 0
                 if starts[inner] != start:
                     repeated[inner] = 0
@@ -64,7 +63,8 @@ def play_order(parts: Sequence[Element]) -> list[int]:
         elif jumped and "tocoda" in bar.jumps:
             at = _find(bars, "coda", after=at)
         elif not jumped and bar.jumps & {"dacapo", "dalsegno"}:
-            at, jumped = _find(bars, "segno", after=-1) if "dalsegno" in bar.jumps else 0, True
+            at = _find(bars, "segno", after=-1) if "dalsegno" in bar.jumps else 0
+            jumped = True
         else:
             at += 1
     raise InputError(f"its repeats make more than the limit of {MAX_PLAYED_BARS:,} bars; check the repeat counts")
@@ -96,22 +96,24 @@ def _times(text: str) -> int:
 
 
 def _jumps(bar: Element) -> set[str]:
+    """The jumps and their landmarks in a bar: as it says that they are played, or else as they are printed."""
     played = {name for sound in bar.iter("sound") for name in [*_PRINTED, "segno"] if sound.get(name, "no") != "no"}
     words = [(element.text or "").strip().lower() for element in bar.iter("words")]
     printed = {name for name, pattern in _PRINTED.items() for text in words if re.match(pattern, text)}
-    return played or printed | {name for name in ("segno", "coda") if bar.find(f".//{name}") is not None}
+    symbols = {name for name in ("segno", "coda") if bar.find(f".//{name}") is not None}
+    return played or printed | symbols
 
 
 def _section_starts(bars: Sequence[_Signs]) -> list[int]:
     """For each bar, where a repeat sign in it leads: the open repeat, or else just after the last closed one."""
-    starts, open_repeats, fresh = [], [], 0
+    starts, open_repeats, after_last_repeat = [], [], 0
     for at, bar in enumerate(bars):
         if bar.opens and not bar.endings:
             open_repeats.append(at)
-        starts.append(open_repeats[-1] if open_repeats else fresh)
+        starts.append(open_repeats[-1] if open_repeats else after_last_repeat)
         more_endings = at + 1 < len(bars) and bars[at + 1].endings
         if (bar.times or bar.endings) and not more_endings:
-            fresh = at + 1
+            after_last_repeat = at + 1
             del open_repeats[-1:]
     return starts
 

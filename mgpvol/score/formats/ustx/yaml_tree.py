@@ -10,15 +10,17 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from mgpvol.backbone.errors import InputError
 
-MAX_DEPTH = 32
+MAX_DEPTH = 32  # A project nests about 8 deep; the parser would overflow its stack on thousands.
 MAX_VALUES = 2_000_000  # With every alias written out.
-_UNWRAPPED = 1 << 30
+_CHARACTERS_IN_A_VALUE = 100  # A longer text counts as several values, since each alias to it is written out too.
+_UNWRAPPED = 1 << 30  # A width that no line reaches.
 
 
-def parse(text: str) -> Node:
+def parse(source: str) -> Node:
+    """The document's root, if the document is within the limits."""
     try:
-        _check_size(text)
-        return yaml.compose(text, yaml.CBaseLoader) or ScalarNode("", "")
+        _check_size(source)
+        return yaml.compose(source, yaml.CBaseLoader) or ScalarNode("", "")
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"{getattr(error, 'problem', '')}, line {mark.line + 1}" if mark else "it holds a control character"
@@ -40,6 +42,7 @@ def items(node: Node | None) -> list[Node]:
 
 
 def text(node: Node | None) -> str:
+    """A scalar's text; "" if the node is no scalar."""
     return node.value if isinstance(node, ScalarNode) else ""
 
 
@@ -64,7 +67,9 @@ def without_aliases(source: str) -> str:
 
 
 def on_one_line(node: Node) -> str:
-    return _serialized(SequenceNode("tag:yaml.org,2002:seq", [node], flow_style=True)).strip()[1:-1]
+    """The value's text in flow style, which all that stands in a flow sequence takes on."""
+    in_brackets = _serialized(SequenceNode("tag:yaml.org,2002:seq", [node], flow_style=True))
+    return in_brackets.strip()[1:-1]
 
 
 def edit(source: str, mapping: Node, key: str, value: str) -> tuple[int, int, str]:
@@ -80,11 +85,12 @@ def edit(source: str, mapping: Node, key: str, value: str) -> tuple[int, int, st
 
 def _check_size(source: str) -> None:
     """Walk the events, which needs no recursion, before a tree is built from them."""
-    total, sizes = 0, dict[str | None, int]()
-    open_nodes: list[tuple[str | None, int]] = []
+    total = 0
+    sizes: dict[str | None, int] = {}  # How many values each anchor stands for.
+    open_nodes: list[tuple[str | None, int]] = []  # The anchor of each, and the total before it.
     for event in yaml.parse(source, yaml.CBaseLoader):
         if isinstance(event, yaml.ScalarEvent):
-            sizes[event.anchor] = size = 1 + len(event.value) // 100
+            sizes[event.anchor] = size = 1 + len(event.value) // _CHARACTERS_IN_A_VALUE
             total += size
         elif isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor, total))
@@ -104,9 +110,8 @@ def _copied(node: Node, depth: int = 0) -> Node:
     if depth > MAX_DEPTH:
         raise InputError(f"its aliases nest deeper than the limit of {MAX_DEPTH} levels; save it again")
     if isinstance(node, MappingNode):
-        return MappingNode(
-            node.tag, [(_copied(key, depth + 1), _copied(value, depth + 1)) for key, value in node.value]
-        )
+        pairs = [(_copied(key, depth + 1), _copied(value, depth + 1)) for key, value in node.value]
+        return MappingNode(node.tag, pairs)
     if isinstance(node, SequenceNode):
         return SequenceNode(node.tag, [_copied(item, depth + 1) for item in node.value], flow_style=node.flow_style)
     return ScalarNode(node.tag, node.value, style=node.style)  # type: ignore[attr-defined]
