@@ -1,45 +1,35 @@
 """A folder of recordings and scores, as aligned notes with what was measured on them."""
 
-import logging
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from mgpvol.alignment.align import Alignment, align_takes
 from mgpvol.alignment.folders import pair_files
+from mgpvol.alignment.hearing import Hearing
+from mgpvol.alignment.names import take_names
+from mgpvol.alignment.pairing import Pair, Source
+from mgpvol.alignment.reading import Reading
+from mgpvol.alignment.summary import Summary
 from mgpvol.alignment.transcription import transcribe
 from mgpvol.audio.frames import HOP, Frames
-from mgpvol.audio.pitch import PitchTrack, Tracker
+from mgpvol.audio.pitch import Tracker
 from mgpvol.audio.recording import Measure, Recording
-from mgpvol.audio.volume import RATE
-from mgpvol.backbone.audio import read_audio
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 from mgpvol.backbone.progress import progress_bar
 from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
-from mgpvol.score.song import PartName
-
-log = logging.getLogger(__name__)
 
 OVERHANG = 0.25  # Seconds by which the last note may outlast a closely trimmed recording.
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How takes are read. Each field is an option of `fit` and `evaluate`."""
-
-    align: bool = True
-    """Whether to check each take against its score, and correct its timing and key."""
-    part: PartName = None
-    """The part's name or number, where a score has several."""
-
-
 @dataclass(frozen=True, eq=False)
 class Take:
-    """One recording, with its score on the recording's time.
+    """One recording, with its score on the recording's time. No two in a folder have the same `name`.
 
     `frames` are those of the score that were heard, and are fit to learn from. `contours` holds each measure of the
     whole recording, every 10 ms from time 0.
@@ -53,14 +43,12 @@ class Take:
 
 
 @dataclass(frozen=True, eq=False)
-class _Heard:
-    """What is kept of a recording once its samples are let go."""
+class _Candidate:
+    """A take that may yet be left out."""
 
-    path: Path
-    score: Score
-    length: int  # In frames.
-    contours: Mapping[str, np.ndarray]
-    track: PitchTrack | None
+    pair: Pair
+    hearing: Hearing
+    alignment: Alignment
 
 
 def read_takes(
@@ -70,59 +58,111 @@ def read_takes(
     reading: Reading | None = None,
     progress: bool = True,
 ) -> list[Take]:
-    """Each recording with the score of the same stem or, in a folder without scores, with its transcription.
+    """Each recording in a folder and its sub-folders with its score or, if none has one, with its transcription.
 
-    The audio is read and aligned once, for all the `measures`. `folder` may also be a single recording.
+    The audio is read and aligned once, for all the `measures`. `folder` may also be a single recording. Takes that are
+    another song are left out, as are damaged ones where clean ones remain, and a summary is logged.
     """
-    pairs, reading = pair_files(folder), reading or Reading()
-    scores = [None if path is None else read_score(path, reading.part) for path in pairs.values()]
-    aligning = reading.align and scores[0] is not None
-    heard = []
+    folder, reading = Path(folder), reading or Reading()
+    summary = Summary(folder)
+    pairs = pair_files(folder, reading, summary)
+    scores = _scores(pairs, reading)  # Before any audio, so that a mistake in one is found at once.
+    candidates = []
     with progress_bar("Listening", len(pairs), progress) as advance:
-        for path, score in zip(pairs, scores, strict=True):
-            heard.append(_listen(path, score, tracker, measures or {}, aligning))
+        for pair, score in zip(pairs, scores, strict=True):
+            candidates.append(_listen(pair, score, tracker, measures or {}, reading.channel))
             advance(1)
-    if scores[0] is None:
-        log.info("%s: There are no scores here, so the notes were transcribed from the recordings.", folder)
-    if aligning:
-        alignments = align_takes([one.score for one in heard], [one.track for one in heard if one.track])
-    else:
-        alignments = [Alignment(one.score, np.ones(len(one.score), bool), True) for one in heard]
-    takes = [_take(one, found) for one, found in zip(heard, alignments, strict=True)]
-    if not any(takes):
-        cause = alignments[0].cause
-        raise InputError(f"{heard[0].path}: {cause}, and no other take matches its score; check the files' names")
-    return [take for take in takes if take]
+    candidates = _matching(_aligned(candidates, reading.align), reading, summary)
+    if not reading.keep_damaged:
+        candidates = _least_damaged(candidates, summary)
+    root = folder.parent if folder.is_file() else folder
+    names = take_names([one.pair.recording.relative_to(root) for one in candidates])
+    takes = [_take(name, one, reading) for name, one in zip(names, candidates, strict=True)]
+    summary.report([one.pair for one in candidates])
+    return takes
+
+
+def _scores(pairs: list[Pair], reading: Reading) -> list[Score | None]:
+    @cache  # Several takes may share a score.
+    def read(source: Source) -> Score:
+        return source.row or read_score(source.path, reading.part, encoding=reading.encoding, language=reading.language)
+
+    return [read(pair.source) if pair.source else None for pair in pairs]
 
 
 def _listen(
-    path: Path, score: Score | None, tracker: Tracker, measures: Mapping[str, Measure], aligning: bool
-) -> _Heard:
-    samples = read_audio(path, RATE)
-    if not len(samples) or not np.ptp(samples):
-        raise InputError(f"{path}: the recording is silent; export it again, or move it elsewhere")
-    recording = Recording(path, samples, tracker)
-    with naming(path):
-        contours = {name: measure(recording) for name, measure in measures.items()}
+    pair: Pair, score: Score | None, tracker: Tracker, measures: Mapping[str, Measure], channel: int | None
+) -> _Candidate:
+    recording = Recording.read(pair.recording, tracker, channel)
+    with naming(pair.recording):
+        if not np.ptp(recording.samples):
+            raise InputError("the recording is silent; export it again, or move it elsewhere")
         if score is None:
             score = transcribe(recording.track, recording.level)
-    return _Heard(path, score, len(recording.level), contours, recording.coarse_track() if aligning else None)
+        return _Candidate(pair, Hearing.of(recording, measures), Alignment.trusted(score))
 
 
-def _take(heard: _Heard, alignment: Alignment) -> Take | None:
-    path, score, seconds = heard.path, alignment.score, heard.length * HOP
-    beyond = score.offset > seconds + OVERHANG
-    if (beyond & alignment.sung & (score.onset > seconds - OVERHANG)).any() or beyond.mean() > 0.5:
+def _aligned(candidates: list[_Candidate], moving: bool) -> list[_Candidate]:
+    """Even when scores are not to be moved, one that was only guessed has to be the right song."""
+    checked = [one for one in candidates if one.pair.source and (moving or one.pair.guessed)]
+    alignments = align_takes([one.alignment.score for one in checked], [one.hearing.track for one in checked])
+    found = {one: new for one, new in zip(checked, alignments, strict=True) if moving or not new.matches}
+    return [replace(one, alignment=found.get(one, one.alignment)) for one in candidates]
+
+
+def _matching(candidates: list[_Candidate], reading: Reading, summary: Summary) -> list[_Candidate]:
+    """The takes that are their score's song; at least one."""
+    for one in candidates:
+        if not one.pair.guessed:
+            _check_length(one)
+    matching = [one for one in candidates if one.alignment.matches]
+    if not matching:
+        first = candidates[0]
+        first.hearing.accept_damage(reading.keep_damaged)  # The likelier cause, if there is any.
         raise InputError(
-            f"{path}: the notes run to {score.offset[-1]:.1f} s, beyond the audio, which ends at {seconds:.1f} s; "
-            "check that the score is this recording's, and in seconds"
+            f"{first.pair.recording}: {first.alignment.cause}, and no other take matches its score; "
+            "check the files' names"
         )
-    if not alignment.matches:
-        log.warning("%s: Left out. %s", path, " ".join(alignment.changes))
-        return None
-    for change in alignment.changes:
-        log.warning("%s: %s", path, change)
-    with naming(path):
-        frames = Frames.of(score)
-    sung = alignment.sung[frames.note] & (frames.number < heard.length)
-    return Take(path.stem, path, score, frames.only(sung), heard.contours)
+    for one in candidates:
+        if not one.alignment.matches:
+            damage = f" The recording has {one.hearing.faults}." if one.hearing.damage else ""
+            one.hearing.warn(f"Left out. {one.alignment.changes[0]}{damage}")
+            summary.leave_out(one.pair.recording, "It does not match its score")
+    return matching
+
+
+def _check_length(candidate: _Candidate) -> None:
+    """Refuse a score that outlasts its recording, as one in the wrong unit of time does."""
+    score, seconds = candidate.alignment.score, len(candidate.hearing.level) * HOP
+    beyond = score.offset > seconds + OVERHANG
+    wholly_beyond = beyond & (score.onset > seconds - OVERHANG)
+    if (wholly_beyond & candidate.alignment.sung).any() or beyond.mean() > 0.5:
+        raise InputError(
+            f"{candidate.pair.recording}: the notes run to {score.offset[-1]:.1f} s, beyond the audio, which ends at "
+            f"{seconds:.1f} s; check that the score is this recording's, and in seconds"
+        )
+
+
+def _least_damaged(candidates: list[_Candidate], summary: Summary) -> list[_Candidate]:
+    """The undamaged takes if any was long enough to be found clean, or else those without backing, or else all."""
+    if any(one.hearing.damage == set() for one in candidates):
+        kept = [one for one in candidates if not one.hearing.damage]
+    elif any(one.hearing.damage and not one.hearing.has_backing for one in candidates):
+        kept = [one for one in candidates if not one.hearing.has_backing]
+    else:
+        return candidates
+    for one in candidates:
+        if one not in kept:
+            one.hearing.warn(f"Left out. The recording has {one.hearing.faults}.")
+            summary.leave_out(one.pair.recording, f"It has {one.hearing.faults} (--keep-damaged uses it)")
+    return kept
+
+
+def _take(name: str, candidate: _Candidate, reading: Reading) -> Take:
+    hearing, alignment = candidate.hearing, candidate.alignment
+    hearing.accept_damage(reading.keep_damaged)
+    if candidate.pair.source:
+        hearing.report(alignment)
+    score = hearing.without_misplaced_lyrics(alignment) if reading.align else alignment.score
+    with naming(hearing.path):
+        return Take(name, hearing.path, score, hearing.sound_frames(alignment), hearing.contours)

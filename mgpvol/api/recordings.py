@@ -1,6 +1,7 @@
 """What can be done with one recording, given the pitch tracker."""
 
 import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 import spice
 from mgpvol.alignment import transcription
 from mgpvol.alignment.align import align
+from mgpvol.alignment.hearing import Hearing
 from mgpvol.api.outputs import check_strength
-from mgpvol.audio.rendering import RENDER_SUFFIXES, phrasing_gain, render
-from mgpvol.audio.volume import volume
+from mgpvol.audio.phrasing import phrasing_gain
+from mgpvol.audio.recording import Recording
+from mgpvol.audio.rendering import RENDER_SUFFIXES, render
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.score.formats import naming, read_score
@@ -23,10 +26,14 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def transcribe(audio: PathLike) -> Score:
-    """The notes of a solo recording, at the pitches that were sung and without lyrics."""
+def transcribe(audio: PathLike, *, channel: int | None = None, keep_damaged: bool = False) -> Score:
+    """The notes of a solo recording, at the pitches that were sung and without lyrics.
+
+    `channel` counts from 0. A recording with backing is refused, unless `keep_damaged`.
+    """
+    hearing = _listen(audio, channel, keep_damaged)
     with naming(audio):
-        return transcription.transcribe(spice.estimate(audio), volume(audio).values)
+        return transcription.transcribe(hearing.track, hearing.level)
 
 
 def apply(
@@ -36,21 +43,37 @@ def apply(
     out: PathLike,
     strength: float = 1.0,
     part: PartName = None,
+    *,
+    encoding: str | None = None,
+    language: str | None = None,
+    channel: int | None = None,
+    keep_damaged: bool = False,
 ) -> None:
     """Write `audio` to `out` with the phrasing that `singer` would give its score, which is aligned to it first.
 
-    A `strength` of 0 keeps the recording's own phrasing, 1 replaces it, and more exaggerates the change.
+    A `strength` of 0 keeps the recording's own phrasing, 1 replaces it, and more exaggerates the change. `part`,
+    `encoding` and `language` are as for `read_score`. Given a `channel`, counted from 0, only that one is heard and
+    changed. A recording with backing is refused, unless `keep_damaged`.
     """
     check_strength(strength)
     check_writable(out, RENDER_SUFFIXES, [audio, None if isinstance(score, Score) else score])
-    notes = score if isinstance(score, Score) else read_score(score, part)
-    loudness, track = volume(audio), spice.estimate(audio)
-    alignment = align(notes, track)
+    if isinstance(score, Score):
+        notes = replace(score, language=language or score.language)
+    else:
+        notes = read_score(score, part, encoding=encoding, language=language)
+    hearing = _listen(audio, channel, keep_damaged)
+    alignment = align(notes, hearing.track)
     if not alignment.matches:
         raise InputError(f"{audio}: {alignment.cause}; give the score of this recording")
-    for change in alignment.changes:
-        log.info("%s: %s", audio, change)
-    phrasing = singer.phrasing_db(alignment.score.select(alignment.sung))
-    voiced = np.interp(loudness.times, track.times, track.voiced) > 0.5
-    if lowered := render(audio, phrasing_gain(loudness.values, voiced, phrasing, strength), out):
+    hearing.report(alignment)
+    phrasing = singer.phrasing_db(hearing.without_misplaced_lyrics(alignment).select(alignment.sung))
+    gain = phrasing_gain(hearing.level, np.isfinite(hearing.contours["pitch"]), phrasing, strength)
+    if lowered := render(audio, gain, out, channel):
         log.info("%s: Lowered the whole by %.1f dB so that it does not clip.", out, lowered)
+
+
+def _listen(audio: PathLike, channel: int | None, keep_damaged: bool) -> Hearing:
+    """With the pitch every 10 ms, and any damage named."""
+    hearing = Hearing.of(Recording.read(audio, spice.estimate, channel), {"pitch": lambda recording: recording.pitch})
+    hearing.accept_damage(keep_damaged)
+    return hearing

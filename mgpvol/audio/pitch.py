@@ -12,7 +12,7 @@ from mgpvol.backbone.pitch import to_pitch
 LOWEST_HZ = 62  # Below this a pitch is rumble or mains hum.
 HUM_HZ = (100, 120, 150, 180)  # Harmonics of the mains, each at least 35 cents from any note.
 HUM_TOLERANCE = 0.008  # 14 cents. No voice stays that near for SHORTEST_HUM seconds, between two notes.
-SHORTEST_HUM = 0.6
+SHORTEST_HUM = 0.6  # Seconds. A glide passes through those frequencies in much less.
 
 
 class PitchTrack(Protocol):
@@ -47,4 +47,5 @@ def _longest_run(mask: np.ndarray) -> int:
 
 
 def hop_of(track: PitchTrack) -> float:
+    """The seconds between a track's frames."""
     return float(track.times[1] - track.times[0]) if len(track.times) > 1 else HOP

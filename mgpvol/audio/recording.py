@@ -7,11 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from mgpvol.audio.damage import Damage, spectral_damage
 from mgpvol.audio.frames import HOP
-from mgpvol.audio.pitch import PitchTrack, Tracker, sung_pitch
-from mgpvol.audio.volume import RATE, amplitude_of, decibels
+from mgpvol.audio.pitch import PitchTrack, Tracker, hop_of, sung_pitch
+from mgpvol.audio.silences import Silences
+from mgpvol.audio.volume import RATE, RMS_OVER_VOLUME_DB, amplitude_of, decibels, read_samples
+from mgpvol.backbone.files import PathLike
 
 COARSE_HOP = 0.032  # Seconds. Fine enough to align by, and three times as quick to track.
+SINGING_RANGE_DB = 20.0  # A pitch further below the loud singing than this is a neighbour's, or an echo.
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,11 @@ class Recording:
     samples: np.ndarray
     tracker: Tracker
     rate = RATE
+
+    @classmethod
+    def read(cls, path: PathLike, tracker: Tracker, channel: int | None = None) -> "Recording":
+        """One `channel` of a file, counted from 0, or the mean of all."""
+        return cls(Path(path), read_samples(path, channel), tracker)
 
     @cached_property
     def level(self) -> np.ndarray:
@@ -36,12 +45,50 @@ class Recording:
     @cached_property
     def pitch(self) -> np.ndarray:
         """The MIDI pitch on the frames of `level`, NaN where there is no voice."""
-        pitch = sung_pitch(self.track)
-        return pitch[np.minimum(np.arange(len(self.level)), len(pitch) - 1)]
+        return self._on_frames(self.track)
 
     def coarse_track(self) -> PitchTrack:
         """A track to align by: the fine one if that has been made, and else a quicker one."""
-        return self.track if "track" in vars(self) else self.tracker(self.samples, sr=RATE, hop=COARSE_HOP)
+        return self.track if "track" in vars(self) else self._quick_track
+
+    @cached_property
+    def singing(self) -> np.ndarray:
+        """The coarse track's MIDI pitch on the frames of `level`, NaN where it is too soft to be this singer's."""
+        return np.where(self.level > self._loud_singing - SINGING_RANGE_DB, self._coarse_pitch, np.nan)
+
+    @cached_property
+    def dropouts(self) -> np.ndarray:
+        """(dropouts, 2): the start and end in seconds of each gap that was cut out of the sound."""
+        return self._silences.dropouts()
+
+    @cached_property
+    def damage(self) -> set[Damage] | None:
+        """What has been done to the sound; None if there is too little singing to tell."""
+        found = spectral_damage(self.samples, self.singing)
+        return found | {Damage.GATING} if found is not None and self._silences.are_gated() else found
+
+    @cached_property
+    def _quick_track(self) -> PitchTrack:
+        return self.tracker(self.samples, sr=RATE, hop=COARSE_HOP)
+
+    @cached_property
+    def _coarse_pitch(self) -> np.ndarray:
+        return self._on_frames(self.coarse_track())
+
+    @cached_property
+    def _loud_singing(self) -> float:
+        """The upper quartile of the voice's level, in dB re full scale."""
+        voiced = self.level[~np.isnan(self._coarse_pitch)]
+        return float(np.percentile(voiced if len(voiced) else self.level, 75))
+
+    @cached_property
+    def _silences(self) -> Silences:
+        return Silences.of(self.samples, self._loud_singing + RMS_OVER_VOLUME_DB)
+
+    def _on_frames(self, track: PitchTrack) -> np.ndarray:
+        pitch = sung_pitch(track)
+        nearest = np.rint(np.arange(len(self.level)) * HOP / hop_of(track)).astype(int)
+        return pitch[np.minimum(nearest, len(pitch) - 1)]
 
 
 Measure = Callable[[Recording], np.ndarray]  # Gives a contour: a value every 10 ms from time 0, or NaN.

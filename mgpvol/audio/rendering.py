@@ -1,68 +1,41 @@
-"""Giving a recording another singer's phrasing, by a slow and bounded change of gain."""
+"""Writing a recording again with a gain that changes over time."""
 
+import os
 from collections.abc import Iterator
 
 import numpy as np
 import soundfile
 
 from mgpvol.audio.frames import HOP
-from mgpvol.audio.windows import around
 from mgpvol.backbone.audio import AudioFile, open_audio
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write, check_writable
 
 RENDER_SUFFIXES = (".wav", ".flac", ".aiff")  # A lossy format could clip on decoding.
-MAX_GAIN_DB = 12.0
-SMOOTHING = 6  # Frames: the standard deviation of the window. Consonants and vibrato are faster, and are kept.
-RAMP = 3  # Frames on either side over which a boost fades out before a breath.
-DIP_DB = 6.0  # A frame this far below its surroundings is mostly consonant.
-BACKGROUND_DB = 30.0
-HEADROOM = 0.99
+HEADROOM = 0.99  # Of full scale: the highest peak that a gain may make.
+SUBTYPES = {"u8": "PCM_U8", "s16": "PCM_16", "flt": "FLOAT", "dbl": "DOUBLE"}  # From FFmpeg's names to soundfile's.
+USUAL_SUBTYPE = "PCM_24"  # Every output holds it, and it loses nothing that can be heard.
 
 
-def phrasing_gain(
-    loudness_db: np.ndarray, voiced: np.ndarray, phrasing_db: np.ndarray, strength: float = 1.0
-) -> np.ndarray:
-    """The gain in dB, every 10 ms, that moves a recording's loudness towards a phrasing that is NaN in rests.
-
-    Only vowels are compared, so the recording keeps its own consonants. Nothing but singing is ever made louder.
-    """
-    phrasing_db = np.pad(phrasing_db, (0, len(loudness_db)), constant_values=np.nan)[: len(loudness_db)]
-    singing = voiced & np.isfinite(phrasing_db)
-    if not singing.any():
-        return np.zeros(len(loudness_db))
-    singing &= loudness_db > np.median(loudness_db[singing]) - BACKGROUND_DB
-    dip = around(loudness_db, 8).max(axis=1) - loudness_db
-    weights = singing * np.exp(-((dip / DIP_DB) ** 2))
-    shortfall = np.where(singing, phrasing_db - loudness_db, 0)
-    shortfall -= np.median(shortfall[singing & (weights >= np.median(weights[singing]))])  # The overall level stays.
-    # The small constant lets the gain return to 0 dB away from the singing.
-    gain = _smoothed(weights * shortfall) / (_smoothed(weights) + 0.01)
-    gain = np.clip(strength * gain, -MAX_GAIN_DB, MAX_GAIN_DB)
-    # A consonant inside a phrase goes with its vowels: close the short gaps in the singing.
-    phrase = around(around(singing, 6).max(axis=1), 6).min(axis=1) & np.isfinite(phrasing_db)
-    # Averaging the minimum over the same span rounds the corners and never rises above the ceiling.
-    ceiling = around(around(phrase * MAX_GAIN_DB, RAMP).min(axis=1), RAMP).mean(axis=1)
-    return np.minimum(gain, ceiling)
-
-
-def render(audio: PathLike, gain_db: np.ndarray, out: PathLike) -> float:
+def render(audio: PathLike, gain_db: np.ndarray, out: PathLike, channel: int | None = None) -> float:
     """Write the recording with a gain for every 10 ms, at its own rate, channels and length, in bounded memory.
 
-    Returns the dB by which the whole had to be lowered so that nothing clips.
+    The gain acts on one `channel` or on all. Returns the dB by which the whole had to be lowered so that nothing clips.
     """
     check_writable(out, RENDER_SUFFIXES, [audio])
-    peak, peak_before = np.max(
-        [(abs(after).max(), abs(before).max()) for before, after in _blocks(audio, gain_db)], axis=0
-    )
-    trim = min(1.0, np.clip(peak_before, HEADROOM, 1) / max(peak, 1e-9))
+    peaks = [(abs(before).max(), abs(after).max()) for before, after in _blocks(audio, gain_db, channel)]
+    peak_before, peak = np.max(peaks, axis=0)
+    allowed = np.clip(peak_before, HEADROOM, 1)  # A recording that already touches full scale may go on doing so.
+    trim = allowed / max(peak, allowed)
     with open_audio(audio) as source:
         rate, channels, subtype = source.samplerate, source.channels, _subtype(source)
     with atomic_write(out) as draft:
-        keeps = soundfile.check_format(draft.suffix[1:], subtype)
+        if not soundfile.check_format(draft.suffix[1:], subtype):
+            subtype = USUAL_SUBTYPE
+        name = os.fsencode(draft) if os.name == "posix" else draft  # A folder's name need not be text there.
         try:
-            with soundfile.SoundFile(draft, "w", rate, channels, subtype if keeps else "PCM_24") as file:
-                for _, after in _blocks(audio, gain_db):
+            with soundfile.SoundFile(name, "w", rate, channels, subtype) as file:
+                for _, after in _blocks(audio, gain_db, channel):
                     file.write(after * trim)
         except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts that a write was whole.
             raise InputError(f"{out}: cannot write this audio here; check the free space, or use .wav") from error
@@ -70,22 +43,22 @@ def render(audio: PathLike, gain_db: np.ndarray, out: PathLike) -> float:
 
 
 def _subtype(source: AudioFile) -> str:
-    """soundfile's name for the source's type of sample. A lossy codec has none, and gets 24 bits."""
-    number = source.codec.format.packed.name if source.codec.codec.lossless else ""
-    if source.codec.name.startswith("pcm_s32"):  # 24 bits are decoded to 32 as well.
+    """soundfile's name for the source's type of sample. A lossy codec has none of its own."""
+    if source.codec.name.startswith("pcm_s32"):  # The type of the decoded samples does not tell 32 bits from 24.
         return "PCM_32"
-    return {"u8": "PCM_U8", "s16": "PCM_16", "flt": "FLOAT", "dbl": "DOUBLE"}.get(number, "PCM_24")
+    if not source.codec.codec.lossless:
+        return USUAL_SUBTYPE
+    return SUBTYPES.get(source.codec.format.packed.name, USUAL_SUBTYPE)
 
 
-def _blocks(audio: PathLike, gain_db: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _blocks(audio: PathLike, gain_db: np.ndarray, channel: int | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Consecutive (samples, channels) blocks, without and with the gain."""
-    frames, factors, start = np.arange(len(gain_db)) * HOP, 10 ** (gain_db / 20), 0
+    frame_times, factors = np.arange(len(gain_db)) * HOP, 10 ** (gain_db / 20)
+    changed, start = slice(None) if channel is None else [channel], 0
     with open_audio(audio) as file:
-        for block in file.blocks("float64"):
-            yield block, block * np.interp((start + np.arange(len(block))) / file.samplerate, frames, factors)[:, None]
-            start += len(block)
-
-
-def _smoothed(values: np.ndarray) -> np.ndarray:
-    window = np.exp(-0.5 * (np.arange(-4 * SMOOTHING, 4 * SMOOTHING + 1) / SMOOTHING) ** 2)
-    return around(values, 4 * SMOOTHING) @ (window / window.sum())
+        for before in file.blocks("float64"):
+            times = (start + np.arange(len(before))) / file.samplerate
+            after = before.copy()
+            after[:, changed] *= np.interp(times, frame_times, factors)[:, None]
+            yield before, after
+            start += len(before)

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mgpvol.audio.frames import HOP
+from mgpvol.audio.offset import without_offset
 from mgpvol.backbone.audio import read_audio
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
@@ -13,6 +15,7 @@ from mgpvol.backbone.files import PathLike
 RATE, WINDOW = 16000, 512  # Hz and samples, as in the paper.
 HOP_SAMPLES = round(HOP * RATE)
 FLOOR_DB = -100.0  # Digital silence lies this far below the loudest frame.
+RMS_OVER_VOLUME_DB = 8.0  # For a voice: 6 dB as the window's mean is a half, and 2 dB from the shape of its wave.
 
 Scale = Literal["db", "linear"]
 
@@ -25,26 +28,39 @@ class Contour:
     values: np.ndarray
 
 
-def volume(path: PathLike, scale: Scale = "db") -> Contour:
-    """The Hann-weighted mean absolute sample over 32 ms, in dB re full scale or, if `scale` is "linear", as it is."""
+def volume(path: PathLike, scale: Scale = "db", channel: int | None = None) -> Contour:
+    """The Hann-weighted mean absolute sample over 32 ms, in dB re full scale or, if `scale` is "linear", as it is.
+
+    `channel` counts from 0; by default the channels are averaged. A DC offset is removed first.
+    """
     check_scale(scale)
-    amplitude = amplitude_of(read_audio(path, RATE))
-    if not len(amplitude):
-        raise InputError(f"{path}: the recording is empty; export it again")
+    amplitude = amplitude_of(read_samples(path, channel))
     return Contour(np.arange(len(amplitude)) * HOP, decibels(amplitude) if scale == "db" else amplitude)
+
+
+def read_samples(path: PathLike, channel: int | None = None) -> np.ndarray:
+    """The samples that are measured: mono, at 16 kHz and without a DC offset. There is at least one."""
+    samples = read_audio(path, RATE, channel)
+    if not len(samples):
+        raise InputError(f"{path}: the recording is empty; export it again")
+    return without_offset(samples)
 
 
 def amplitude_of(samples: np.ndarray) -> np.ndarray:
     """y_t = Σ |w(t + τ) h(τ)| / N over centred frames of 16 kHz samples."""
-    frames = np.lib.stride_tricks.sliding_window_view(np.pad(np.abs(samples), WINDOW // 2), WINDOW)
-    return np.einsum("tn,n->t", frames[: len(samples) : HOP_SAMPLES], np.hanning(WINDOW + 1)[:-1] / WINDOW)
+    padded = np.pad(np.abs(samples), WINDOW // 2)
+    frames = sliding_window_view(padded, WINDOW)[: len(samples) : HOP_SAMPLES]
+    periodic_hann = np.hanning(WINDOW + 1)[:-1]
+    return np.einsum("tn,n->t", frames, periodic_hann / WINDOW)  # Unlike @, it makes no copy of the frames.
 
 
 def decibels(amplitude: np.ndarray) -> np.ndarray:
-    # The floor follows the peak, so that gain changes nothing but the level.
-    return 20 * np.log10(np.maximum(amplitude, (amplitude.max() or 1.0) * 10 ** (FLOOR_DB / 20)))
+    """Amplitudes in dB re full scale. The floor follows the peak, so that gain changes nothing but the level."""
+    floor = (amplitude.max() or 1.0) * 10 ** (FLOOR_DB / 20)
+    return 20 * np.log10(np.maximum(amplitude, floor))
 
 
 def check_scale(scale: str) -> None:
+    """Refuse a name that is not a `Scale`."""
     if scale not in ("db", "linear"):
         raise InputError(f"scale={scale!r}: choose db or linear")

@@ -9,10 +9,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 def windows(values: np.ndarray, first: int, last: int) -> np.ndarray:
     """For each frame, a row of the values from `first` to `last` frames away. The ends of the contour are held."""
     reach = max(-first, last)
-    return sliding_window_view(np.pad(values, reach, "edge"), 2 * reach + 1)[:, reach + first : reach + last + 1]
+    both_ways = sliding_window_view(np.pad(values, reach, "edge"), 2 * reach + 1)
+    return both_ways[:, reach + first : reach + last + 1]
 
 
 def around(values: np.ndarray, reach: int) -> np.ndarray:
+    """(frames, 2 · reach + 1): each frame with `reach` neighbours on either side."""
     return windows(values, -reach, reach)
 
 

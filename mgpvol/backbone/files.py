@@ -15,6 +15,7 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 def existing_file(path: PathLike) -> Path:
+    """The path of an input, which must exist and not be a folder."""
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path}: this is a folder; name a file in it")
@@ -23,8 +24,8 @@ def existing_file(path: PathLike) -> Path:
     return path
 
 
-def files_in(folder: PathLike, suffixes: Collection[str], recursive: bool = False) -> list[Path]:
-    """The folder's files with one of these lower-case suffixes, sorted. If `recursive`, those in its sub-folders too.
+def files_in(folder: PathLike, suffixes: Collection[str] | None = None, recursive: bool = False) -> list[Path]:
+    """The folder's files, or those with one of these lower-case suffixes, sorted. If `recursive`, its sub-folders' too.
 
     Hidden files and folders, such as `._a.wav` and `.git`, are not data.
     """
@@ -32,7 +33,8 @@ def files_in(folder: PathLike, suffixes: Collection[str], recursive: bool = Fals
     if not folder.is_dir():
         cause = "this is a file; name its folder" if folder.exists() else "no such folder; check the path"
         raise InputError(f"{folder}: {cause}")
-    return sorted(path for path in _visible_files(folder, recursive, set()) if path.suffix.lower() in suffixes)
+    paths = _visible_files(folder, recursive, set())
+    return sorted(path for path in paths if suffixes is None or path.suffix.lower() in suffixes)
 
 
 def _visible_files(folder: Path, recursive: bool, visited: set[Path]) -> Iterator[Path]:

@@ -6,15 +6,33 @@ from typer import Option
 
 from mgpvol.cli.options import Options
 
-Part = Annotated[str | None, Option(help="The part's name or number, where a score has several.")]
 Align = Annotated[bool, Option(help="Check each take against its score, and correct its timing and key.")]
+Part = Annotated[str | None, Option(help="The part's name or number, where a score has several.")]
+Encoding = Annotated[str | None, Option(help="The encoding of a score that does not declare one, such as shift_jis.")]
+Language = Annotated[str | None, Option(help="The lyrics' language, such as en or ja; by default it is detected.")]
+Channel = Annotated[int | None, Option(help="The voice's channel, counted from 0; by default the mean of all.")]
+KeepDamaged = Annotated[
+    bool, Option("--keep-damaged", help="Use a recording in spite of backing, noise, compression, gating or reverb.")
+]
 
 
-def score_options(part: Part = None) -> Options:
+def score_options(part: Part = None, encoding: Encoding = None, language: Language = None) -> Options:
     """The arguments of `read_score`."""
-    return {"part": part}
+    return {"part": part, "encoding": encoding, "language": language}
 
 
-def reading_options(align: Align = True, part: Part = None) -> Options:
+def audio_options(channel: Channel = None, keep_damaged: KeepDamaged = False) -> Options:
+    """The arguments of the calls that listen to one recording."""
+    return {"channel": channel, "keep_damaged": keep_damaged}
+
+
+def reading_options(
+    align: Align = True,
+    part: Part = None,
+    encoding: Encoding = None,
+    language: Language = None,
+    channel: Channel = None,
+    keep_damaged: KeepDamaged = False,
+) -> Options:
     """The fields of `Reading`."""
-    return {"align": align, "part": part}
+    return {"align": align} | score_options(part, encoding, language) | audio_options(channel, keep_damaged)

@@ -8,10 +8,13 @@ import typer
 from mgpvol.backbone.files import TABLE_SUFFIXES
 from mgpvol.cli.model_options import Scale
 from mgpvol.cli.options import Options, ScorePath, check_output, with_options
-from mgpvol.cli.reading_options import score_options
+from mgpvol.cli.reading_options import Channel, audio_options, score_options
 
 AudioPath = Annotated[Path, typer.Argument(help="A recording of one voice.")]
 TableOut = Annotated[Path | None, typer.Option("-o", "--out", help="A .csv or .tsv file; by default standard output.")]
+NotesOut = Annotated[
+    Path | None, typer.Option("-o", "--out", help="A .csv, .tsv or .mid file; by default standard output.")
+]
 
 
 @with_options(score_options)
@@ -24,16 +27,23 @@ def notes(score: ScorePath, out: TableOut = None, *, options: Options) -> None:
     write_table(out, read_score(score, **options).columns())
 
 
-def transcribe(audio: AudioPath, out: TableOut = None) -> None:
-    """Make a note table from a recording."""
-    check_output(out, TABLE_SUFFIXES, audio)
+@with_options(audio_options)
+def transcribe(audio: AudioPath, out: NotesOut = None, *, options: Options) -> None:
+    """Make a note table or a MIDI file from a recording."""
+    from mgpvol.score.export import NOTE_SUFFIXES, write_score
+
+    check_output(out, NOTE_SUFFIXES, audio)
     from mgpvol.api import recordings
     from mgpvol.backbone.tables import write_table
 
-    write_table(out, recordings.transcribe(audio).columns(), decimals=2)
+    score = recordings.transcribe(audio, **options)
+    if out is None or out.suffix.lower() in TABLE_SUFFIXES:
+        write_table(out, score.columns(), decimals=2)  # Times are in whole frames, and pitches to the cent.
+    else:
+        write_score(out, score)
 
 
-@with_options(score_options)
+@with_options(score_options, audio_options)
 def apply(
     model: Annotated[Path, typer.Argument(help="A singer made by fit.")],
     score: ScorePath,
@@ -51,11 +61,12 @@ def apply(
     recordings.apply(load_singer(model), score, audio, out, strength, **options)
 
 
-def volume(audio: AudioPath, out: TableOut = None, scale: Scale = "db") -> None:
+def volume(audio: AudioPath, out: TableOut = None, scale: Scale = "db", channel: Channel = None) -> None:
     """Measure a recording's volume every 10 ms."""
     check_output(out, TABLE_SUFFIXES, audio)
     from mgpvol.audio.volume import volume as measure
     from mgpvol.backbone.tables import write_table
 
-    contour = measure(audio, scale)
-    write_table(out, {"time": contour.times, "volume": contour.values}, 3 if scale == "db" else 9)
+    contour = measure(audio, scale, channel)
+    decimals = 3 if scale == "db" else 9  # A pause's linear volume can be a millionth.
+    write_table(out, {"time": contour.times, "volume": contour.values}, decimals)

@@ -6,6 +6,7 @@ import pytest
 
 from mgpvol.alignment.agreement import USUAL_LEAD
 from mgpvol.alignment.align import align, align_takes
+from mgpvol.alignment.straying import unscored_singing
 from mgpvol.score.notes import Score
 
 
@@ -112,6 +113,26 @@ def test_a_passage_of_other_notes_is_left_out():
     score, wrong = tune(4), np.arange(48) // 12 == 2
     found = align(score, sung(replace(score, pitch=np.where(wrong, 77.5, score.pitch))))
     assert not found.sung[26:34].any() and found.sung[:22].all() and found.sung[38:].all()
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_a_take_that_turns_into_another_tune_is_followed_only_until_then(seed):
+    score, other = tune(0), tune(seed).select(slice(0, 20))
+    track, turn = sung(score), score.onset[28]
+    after = sung(warped(other, lambda t: t - other.onset[0] + turn), seconds=track.times[-1] + 0.005)
+    later = track.times > turn - USUAL_LEAD
+    track.frequency[later], track.voiced[later] = after.frequency[later], after.voiced[later]
+    found = align(score, track)
+    assert found.sung[:26].all() and found.sung[28:].mean() < 0.25 and "another tune" in " ".join(found.changes)
+    np.testing.assert_allclose(found.score.onset[:26], score.onset[:26], atol=0.03)
+
+
+def test_a_note_that_is_held_on_is_not_unscored_singing():
+    score, times = Score([1, 2], [1, 1], [60, 64]), np.arange(600) / 100
+    singing = np.select([times < 1, times < 2, times < 5], [np.nan, 60, 64], np.nan)
+    assert unscored_singing(score, singing) == []
+    singing[350:500] = 67
+    assert unscored_singing(score, singing) == [(3, 5)]
 
 
 def test_notes_before_and_after_the_recording_are_left_out():

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import soundfile
+import spoil
 
 import mgpvol
 from mgpvol.backbone.voice import sing
@@ -57,3 +58,36 @@ def test_silence_cannot_be_transcribed(tmp_path):
     soundfile.write(path := tmp_path / "silence.wav", np.zeros(8000), 8000)
     with pytest.raises(mgpvol.InputError, match=r"silence\.wav: no singing"):
         mgpvol.transcribe(path)
+
+
+@pytest.fixture
+def karaoke(unseen, tmp_path):
+    """Backing on the left, and the voice on the right."""
+    voice, rate = soundfile.read(unseen)
+    soundfile.write(path := tmp_path / "karaoke.wav", np.c_[spoil.chords(len(voice)) / 50, voice / 4], rate)
+    return path
+
+
+def test_backing_is_refused_unless_the_user_insists(karaoke, unseen, tmp_path, caplog):
+    score, out = unseen.with_suffix(".csv"), tmp_path / "out.wav"
+    for call in (lambda: mgpvol.transcribe(karaoke), lambda: mgpvol.apply(SINGER, score, karaoke, out)):
+        with pytest.raises(mgpvol.InputError, match=r"karaoke\.wav: the recording has backing"):
+            call()
+    assert not out.exists()
+    mgpvol.transcribe(karaoke, keep_damaged=True)
+    assert "karaoke.wav: The recording has backing" in caplog.text
+
+
+def test_the_voice_s_channel_is_heard_and_changed_alone(karaoke, unseen, tmp_path):
+    score = mgpvol.read_score(unseen.with_suffix(".csv"))
+    assert set(mgpvol.transcribe(karaoke, channel=1).pitch.round()) >= set(score.pitch)
+    mgpvol.apply(SINGER, score, karaoke, out := tmp_path / "out.wav", channel=1)
+    change = abs(soundfile.read(out)[0] - soundfile.read(karaoke)[0]).max(axis=0)
+    assert change[0] == 0 and change[1] > 0.01
+
+
+def test_apply_names_reverberation_and_singing_that_the_score_lacks(unseen, tmp_path, caplog):
+    voice, rate = soundfile.read(unseen)
+    soundfile.write(hall := tmp_path / "hall.wav", spoil.reverberant(voice, 1.5, -6) / 2, rate)
+    mgpvol.apply(SINGER, mgpvol.read_score(unseen.with_suffix(".csv")).select(slice(0, -5)), hall, tmp_path / "out.wav")
+    assert "hall.wav: The recording has reverberation" in caplog.text and "The score lacks the singing" in caplog.text

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import soundfile
 from typer.testing import CliRunner
 
@@ -19,8 +20,27 @@ def test_notes_prints_a_table_and_writes_only_tables(tmp_path):
     assert score.read_bytes() == text.encode("cp932")
 
 
-def test_transcribe_writes_a_table_that_reads_as_a_score(tmp_path):
+def test_notes_takes_an_encoding(tmp_path):
+    (score := tmp_path / "song.csv").write_bytes("onset,duration,pitch,lyric\n0,1,60,да\n".encode("koi8_r"))
+    assert run("notes", score, "--encoding", "koi8_r", "--language", "en").stdout_bytes.decode().endswith(",да\n")
+
+
+@pytest.fixture
+def right_channel(tmp_path):
     voice = sing(np.repeat([220.0, 330.0], 16_000), 16_000, np.random.default_rng(0))
-    soundfile.write(audio := tmp_path / "take.flac", 0.05 * voice, 16_000)
-    assert run("transcribe", audio, "-o", tmp_path / "take.csv").exit_code == 0
-    assert mgpvol.read_score(tmp_path / "take.csv").pitch.round().tolist() == [57, 64]
+    soundfile.write(audio := tmp_path / "take.flac", np.c_[0 * voice, 0.05 * voice], 16_000)
+    return audio
+
+
+@pytest.mark.parametrize("name", ["take.csv", "take.mid"])
+def test_transcribe_writes_a_file_that_reads_as_a_score(right_channel, tmp_path, name):
+    assert run("transcribe", right_channel, "--channel", 1, "-o", tmp_path / name).exit_code == 0
+    score = mgpvol.read_score(tmp_path / name)
+    assert score.pitch.round().tolist() == [57, 64]
+    np.testing.assert_allclose(score.onset, [0, 1], atol=0.05)
+
+
+def test_volume_measures_the_channel_that_is_named(right_channel):
+    mean, right = (run("volume", right_channel, *more).stdout.splitlines()[50] for more in ([], ["--channel", 1]))
+    assert float(right.split(",")[1]) - float(mean.split(",")[1]) == pytest.approx(6.02, abs=0.01)
+    assert "no channel 2" in str(run("volume", right_channel, "--channel", 2).exception)

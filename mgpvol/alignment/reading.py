@@ -1,0 +1,23 @@
+"""The options with which takes are read."""
+
+from dataclasses import dataclass
+
+from mgpvol.score.song import PartName
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How takes are read. Each field is an option of `fit` and `evaluate`."""
+
+    align: bool = True
+    """Whether to check each take against its score: to correct timing and key, and leave out lyrics that do not fit."""
+    part: PartName = None
+    """The part's name or number, where a score has several."""
+    encoding: str | None = None
+    """That of the scores' text, such as "shift_jis", where a file does not declare one."""
+    language: str | None = None
+    """That of the lyrics, such as "en". By default it is decided for each song."""
+    channel: int | None = None
+    """The one that holds the voice, counted from 0. By default the channels are averaged."""
+    keep_damaged: bool = False
+    """Whether to use takes with backing, noise, heavy compression, gating or reverberation whatever else there is."""

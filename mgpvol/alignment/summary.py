@@ -1,0 +1,49 @@
+"""One account of a folder: what was used, and what was not and why."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from mgpvol.alignment.names import readable
+from mgpvol.alignment.pairing import Pair
+from mgpvol.alignment.wording import count, listed
+
+log = logging.getLogger(__name__)
+
+
+class Summary:
+    """Gathers the files that go unused while a folder is read."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._unused: dict[str, list[Path]] = defaultdict(list)
+        self._level = logging.INFO
+
+    def pass_over(self, path: Path, reason: str) -> None:
+        """Note a file that nobody will miss."""
+        self._unused[reason].append(path)
+
+    def leave_out(self, path: Path, reason: str) -> None:
+        """Note a file that was probably meant to be used. It makes the summary a warning."""
+        self.pass_over(path, reason)
+        self._level = logging.WARNING
+
+    def report(self, used: Sequence[Pair]) -> None:
+        """Log the summary, as one message."""
+        how = "with scores" if used[0].source else "whose notes were transcribed, as there are no scores"
+        names = listed([self._name(pair.recording) for pair in used])
+        lines = [f"{readable(self._folder)}: Used {count(len(used), 'take')} {how}: {names}."]
+        guesses = [
+            f"{self._name(pair.recording)} with {self._name(pair.source.path)}"
+            for pair in used
+            if pair.source and pair.guessed
+        ]
+        if guesses:
+            lines.append(f"  Paired {listed(guesses)}.")
+        for reason, paths in self._unused.items():
+            lines.append(f"  Not used. {reason}: {listed([self._name(path) for path in dict.fromkeys(paths)])}.")
+        log.log(self._level, "%s", "\n".join(lines))
+
+    def _name(self, path: Path) -> str:
+        return readable(path.name if self._folder.is_file() else path.relative_to(self._folder))
