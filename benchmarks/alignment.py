@@ -13,15 +13,18 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import soundfile
 
 import mgpvol
 import spice
+from mgpvol.alignment.agreement import USUAL_LEAD
 from mgpvol.alignment.align import align
+from mgpvol.audio.pitch import PitchTrack
+from mgpvol.audio.recording import COARSE_HOP
 from mgpvol.backbone.tables import write_table
-from mgpvol.singing.takes import ALIGNMENT_HOP
 
 LEVELS = np.arange(1, 20)[:, None] / 20
 Change = Callable[[mgpvol.Score], mgpvol.Score]
@@ -77,7 +80,7 @@ def compare_fits(pjs: Path, count: int) -> None:
 def compare_alignments(pjs: Path) -> None:
     songs = sorted((pjs / "test").glob("*.csv"))
     scores = [mgpvol.read_score(song) for song in songs]
-    tracks = [spice.estimate(song.with_suffix(".flac"), hop=ALIGNMENT_HOP) for song in songs]
+    tracks = [spice.estimate(song.with_suffix(".flac"), hop=COARSE_HOP) for song in songs]
     rng = np.random.default_rng(0)
     trials = {
         "its own score": [(k, scores[k]) for k in range(len(songs))],
@@ -95,8 +98,32 @@ def compare_alignments(pjs: Path) -> None:
             f"{sum(not one.changes for _, one in found)} left alone, {milliseconds:.0f} ms each",
             f"mean onset error {1000 * np.concatenate(errors).mean():.0f} ms" if errors else "",
         )
+    compare_turns(scores, tracks)
     for song in (pjs / "octave-off").glob("*.csv"):
         print(song.name, *align(mgpvol.read_score(song), spice.estimate(song.with_suffix(".flac"))).changes)
+
+
+def turning(track: PitchTrack, seconds: float, other: PitchTrack) -> PitchTrack:
+    """A track that goes on with another's singing from this time."""
+    turn, entry = round((seconds - USUAL_LEAD) / COARSE_HOP), other.voiced.argmax()
+    frequency, voiced = (
+        np.r_[getattr(track, name)[:turn], getattr(other, name)[entry:]][: len(track.times)]
+        for name in ("frequency", "voiced")
+    )
+    return SimpleNamespace(times=track.times[: len(voiced)], frequency=frequency, voiced=voiced)
+
+
+def compare_turns(scores: list[mgpvol.Score], tracks: list[PitchTrack]) -> None:
+    shares = []
+    for k, score in enumerate(scores):
+        turn = round(0.6 * len(score))
+        for step in range(1, 6):
+            found = align(score, turning(tracks[k], score.onset[turn], tracks[k - step]))
+            if found.matches:
+                shares.append([found.sung[:turn].mean(), found.sung[turn:].mean()])
+    before, after = np.mean(shares, axis=0)
+    print(f"turning into another song: {len(shares)} of {5 * len(scores)} accepted,", end=" ")
+    print(f"keeping {before:.0%} of the notes before the turn and {after:.0%} after")
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ class Summary:
         self._level = logging.WARNING
 
     def report(self, used: Sequence[Pair]) -> None:
-        """Log the summary, as one message."""
+        """Log the summary, as one message. There is none if every file was used, each take with its namesake."""
         how = "with scores" if used[0].source else "whose notes were transcribed, as there are no scores"
         names = listed([self._name(pair.recording) for pair in used])
         lines = [f"{readable(self._folder)}: Used {count(len(used), 'take')} {how}: {names}."]
@@ -43,7 +43,8 @@ class Summary:
             lines.append(f"  Paired {listed(guesses)}.")
         for reason, paths in self._unused.items():
             lines.append(f"  Not used. {reason}: {listed([self._name(path) for path in dict.fromkeys(paths)])}.")
-        log.log(self._level, "%s", "\n".join(lines))
+        if len(lines) > 1 or not used[0].source:
+            log.log(self._level, "%s", "\n".join(lines))
 
     def _name(self, path: Path) -> str:
         return readable(path.name if self._folder.is_file() else path.relative_to(self._folder))

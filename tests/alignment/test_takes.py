@@ -72,11 +72,10 @@ def levels(take):
     return take.contours["level"][take.frames.number]
 
 
-def test_clean_takes_draw_no_warning_and_one_summary(takes_folder, caplog):
+def test_clean_takes_draw_no_remark(takes_folder, caplog):
     with caplog.at_level(logging.INFO, "mgpvol"):
-        read_takes(takes_folder, spice.estimate)
-    assert [record.levelname for record in caplog.records] == ["INFO"]
-    assert "Used 3 takes with scores: tune0.wav, tune1.wav and tune2.wav." in caplog.text
+        assert len(read_takes(takes_folder, spice.estimate)) == 3
+    assert not caplog.text
 
 
 @pytest.mark.parametrize("change", [lambda x: x + 0.03, lambda x: np.c_[x, -x]])
