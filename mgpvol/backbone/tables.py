@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import dropwhile, islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -184,9 +184,12 @@ def find_header(text: str, layout: Layout) -> Header | None:
     aliases = layout.aliases or {}
     for delimiter in DELIMITERS:
         rows = list(islice(_rows(text[:OPENING_BYTES], delimiter, strict=False), HEADER_WITHIN_ROWS))
-        if layout.headerless and (numbers := _bare_numbers(rows, layout)):
+        # A title is one cell, which cannot be told from a header where spaces divide the cells or rows have but one.
+        may_have_title = delimiter != " " and len(layout.required) > 1
+        body = list(dropwhile(_is_title, rows)) if may_have_title else rows
+        if layout.headerless and (numbers := _bare_numbers(body, layout)):
             names = [*layout.required, *layout.further]
-            return Header(delimiter, rows[0].line - 1, names, [""] * len(names), np.array(numbers))
+            return Header(delimiter, body[0].line - 1, names, [""] * len(names), np.array(numbers))
         for row in rows:
             headings = [_heading(cell) for cell in row.cells]
             names = [aliases.get(name, name) for name, _ in headings]
@@ -275,6 +278,11 @@ def _units_row(cells: Sequence[str]) -> list[str]:
     joined = "".join(cells)
     is_a_rule = not joined.strip("- ")  # The dashes under a header.
     return units if (any(units) or is_a_rule) and not re.search(r"\d", joined) else []
+
+
+def _is_title(row: Row) -> bool:
+    """Whether the row is one cell with a word in it, and not a row of data that lacks a value."""
+    return not "".join(row.cells[1:]).strip() and bool(re.search(r"[^\W\d]{2}", row.cells[0]))
 
 
 def _bare_numbers(rows: Sequence[Row], layout: Layout) -> list[list[float]]:

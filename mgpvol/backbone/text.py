@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 
 import chardetng_py
 
@@ -12,6 +13,7 @@ MEGABYTE = 10**6
 OPENING_BYTES = 20_000  # More than any title and header take.
 # What programs write under the name of an older standard: the same, with more characters.
 _SUPERSETS = {"shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949", "big5": "cp950"}
+_WINDOWS_NAMES = {"windows-31j": "cp932", "windows-874": "cp874", "windows-949": "cp949"}  # Those that Python lacks.
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 # A word that is not all ASCII. No encoding in use has a comma, a digit or a line end as a character's second byte.
 _FOREIGN_WORD = re.compile(rb"(?<![\x40-\xff])[\x40-\x7f]*+[\x80-\xff][\x40-\xff]*")
@@ -47,14 +49,21 @@ def detect_encoding(data: bytes) -> str:
     return chardetng_py.detect(b" ".join(words), allow_utf8=True)
 
 
-def decode(data: bytes, encoding: str | None = None, errors: str = "strict") -> str:
-    """The text, in the encoding of its byte-order mark, or else in `encoding`, or else in the likeliest one.
+def decode(data: bytes, encoding: str | None = None, *, declared: str | None = None, errors: str = "strict") -> str:
+    """The text, in the encoding that the file has `declared` or marked, or else `encoding`, or else the likeliest.
 
-    `errors` is as for `bytes.decode`.
+    `encoding` also replaces a declaration that the bytes contradict. `errors` is as for `bytes.decode`.
     """
-    name = marked_encoding(data) or encoding or detect_encoding(data)
+    declared = marked_encoding(data) or declared
+    if declared and encoding:
+        with suppress(InputError):
+            return _decoded(data, declared, errors)
+    return _decoded(data, encoding or declared or detect_encoding(data), errors)
+
+
+def _decoded(data: bytes, name: str, errors: str) -> str:
     try:
-        codec = codecs.lookup(name.lower().replace("windows-", "cp").replace("cp31j", "cp932")).name
+        codec = codecs.lookup(_WINDOWS_NAMES.get(name.lower(), name)).name
         return data.decode(_SUPERSETS.get(codec, codec), errors)
     except UnicodeError as error:
         raise InputError(f"its text is not in {name}; name its encoding with --encoding") from error

@@ -64,8 +64,11 @@ def test_what_a_file_declares_is_obeyed(files, suffix, encoding, declaration, ly
     assert read_score(path).lyric == read_score(path, encoding="cp949").lyric == (lyric,)
 
 
-def test_a_false_declaration_is_refused_until_the_encoding_is_stated(files):
-    path = saved(files, ".xml", ["き"], "cp932", '<?xml version="1.0" encoding="UTF-8"?>')
+@pytest.mark.parametrize(
+    ("suffix", "declaration"), [(".xml", '<?xml version="1.0" encoding="UTF-8"?>'), (".ust", "Charset=UTF-8\n")]
+)
+def test_a_false_declaration_is_refused_until_the_encoding_is_stated(files, suffix, declaration):
+    path = saved(files, suffix, ["き"], "cp932", declaration)
     with pytest.raises(InputError, match="not in UTF-8"):
         read_score(path)
     assert read_score(path, encoding="shift_jis").lyric == ("き",)

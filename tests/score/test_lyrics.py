@@ -81,6 +81,10 @@ def test_a_song_s_language_is_told_from_its_syllables(language, text):
         ("moi|je|vois|beau|coup|d'oi|seaux", "aeaouao"),
         ("さ|よ|な|ら|my|time", "aoaaaa"),
         ("ねえ|too|kee", "eoe"),
+        ("oh my|the sky|is|blue", "oaiu"),
+        ("que a|de a|le a", "aaa"),
+        ("[h ao]|[q i]|[b ao]", "aia"),
+        ("my|sky|fly|I", "aaaa"),
     ],
 )
 def test_words_are_sung_on_the_vowels_of_their_language(classes, text, sung):

@@ -91,6 +91,7 @@ IN_OCTAVES = [
     for kind, wait in (("note_on", 0), ("note_off", 480))
     for below in (0, 12)
 ]
+LYRICS_ON_THE_BASS = [message for word in WORDS for message in (MetaMessage("lyrics", text=word), *scale([36]))]
 CUES = [
     message
     for k, word in enumerate(WORDS)
@@ -109,8 +110,9 @@ CUES = [
         [words("lyrics"), named("Backing vocal", *scale([65] * 8, 1)), named("Melody", *scale(TUNE))],
         [words("lyrics"), scale(TUNE), scale(TUNE, 1)],
         [words("lyrics") + scale([48]), scale(TUNE, 1)],
+        [LYRICS_ON_THE_BASS, named("Melody", *scale(TUNE, 1))],
     ],
-    ids=["header apart", "cue notes", "octaves", "bass", "named", "backing", "doubled", "lyrics beside one note"],
+    ids=["header apart", "cue notes", "octaves", "bass", "named", "backing", "doubled", "stray note", "on the bass"],
 )
 def test_the_voice_is_found_in_a_karaoke_file(files, tracks):
     score = read_score(files.midi(*tracks))
@@ -124,9 +126,10 @@ def test_parts_that_fit_the_words_alike_are_listed_and_either_can_be_chosen(file
     assert read_score(path, "oboe").lyric[:8] == WORDS
 
 
-def test_words_that_fit_no_part_choose_none(files):
+@pytest.mark.parametrize("ticks", [1920, 120], ids=["chords", "arpeggios"])
+def test_words_that_fit_no_part_choose_none(files, ticks):
     with pytest.raises(InputError, match="there are 2 parts"):
-        read_score(files.midi(words("lyrics"), scale([60], ticks=3840), scale([64, 65], 1, ticks=1920)))
+        read_score(files.midi(words("lyrics"), scale([60], ticks=3840), scale([64] * (3840 // ticks), 1, ticks)))
 
 
 def test_line_marks_are_dropped_and_melismas_and_breaths_are_known(files):

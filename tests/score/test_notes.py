@@ -79,7 +79,7 @@ def test_marks_hold_and_extra_columns_survive_a_round_trip(files):
     [
         "0.500000000,220,0.400000000,0.8,\n1.000000000,440,0.450000000,0.7,\n",
         "0.5\t220\t0.4\n1.0\t440\t0.45\n",
-        "0,5;220;0,4;0,8;\n1;440;0,45;0,7;\n",
+        "My notes\nsep=;\n0,5;220;0,4;0,8;\n1;440;0,45;0,7;\n",
         "TIME,VALUE,DURATION,LEVEL,LABEL\n0.5,220,0.4,0.8,New Point\n1,440,0.45,0.7,\n",
         "TIME,VALUE,DURATION,LEVEL,LABEL\n0.5,57,0.4,0.8,\n1,69,0.45,0.7,\n",
     ],

@@ -50,13 +50,13 @@ def _text(data: bytes, encoding: str | None) -> str:
     if marked_encoding(data):
         return decode(data, errors="replace").replace("\r", "\n")
     data = data.replace(b"\r", b"\n")
-    if declared := _CHARSET.search(data):
-        encoding = declared[1].decode()
-    if not encoding:
+    charset = _CHARSET.search(data)
+    declared = charset[1].decode() if charset else None
+    if not (declared or encoding):
         # The format prescribes Shift-JIS, but UTAU on a Chinese or Korean system saves in that system's encoding.
         lyrics = b" ".join(_LYRIC.findall(data))
         encoding = "shift_jis" if _AS_PRESCRIBED.fullmatch(lyrics) else detect_encoding(lyrics)
-    return decode(_PATHS_AND_REMARKS.sub(b"", data), encoding)
+    return decode(_PATHS_AND_REMARKS.sub(b"", data), encoding, declared=declared)
 
 
 def _sections(text: str) -> Iterator[tuple[str, Fields]]:

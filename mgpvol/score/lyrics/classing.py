@@ -9,8 +9,7 @@ import numpy as np
 
 from mgpvol.score.lyrics.alphabets import closing_consonant
 from mgpvol.score.lyrics.east_asian import HAN
-from mgpvol.score.lyrics.identification import language_of
-from mgpvol.score.lyrics.pronunciation import Pronouncer, hint_of, written_part
+from mgpvol.score.lyrics.pronunciation import Pronouncer, hint_of
 from mgpvol.score.lyrics.syllables import CONSONANTS, UNKNOWN, VOWELS, Syllable, on_one_note
 from mgpvol.score.lyrics.utau import anticipated_consonant
 from mgpvol.score.notes import BREATHS, Score
@@ -64,8 +63,7 @@ def _syllables_by_note(score: Score) -> dict[int, Syllable]:
     """What is sung on each note whose lyric tells. A note that extends the one before has no vowel of its own."""
     lyrics = [unicodedata.normalize("NFKC", lyric[:LONGEST_LYRIC]) for lyric in score.lyric]
     words, syllables = _words_and_extensions(lyrics)
-    written = [written_part(word.lyric) for word in words]
-    pronounce = Pronouncer(score.language or language_of(written), written)
+    pronounce = Pronouncer([word.lyric for word in words], score.language)
     for phrase in _phrases(words, score):
         for word, sung in zip(phrase, pronounce([word.lyric for word in phrase]), strict=True):
             # The last note takes all the syllables that remain, and notes left over hold the last vowel.

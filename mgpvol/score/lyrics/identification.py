@@ -1,7 +1,7 @@
 """Which language a song is in, from all of its lyrics together."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from mgpvol.score.lyrics.alphabets import letters_of
 from mgpvol.score.lyrics.east_asian import HAN, HANGUL, KANA, PINYIN_SYLLABLE, ROMAJI_SYLLABLE, ROMAJI_WORD
@@ -34,11 +34,11 @@ def language_of(lyrics: Sequence[str]) -> str:
 
 def romanised_language(lyrics: Sequence[str]) -> str | None:
     """The code "ja" for romaji or "zh" for pinyin, and otherwise None. This needs no dictionary."""
-    words = [letters_of(word) for lyric in lyrics for word in re.split("[ ‿]", lyric)]
-    words = [word for word in words if re.search("[aeiou]", word) or word in ("lv", "nv")]
+    words = _with_vowels(word for lyric in lyrics for word in re.split("[ ‿]", lyric))
     if not words:
         return "ja"
-    romaji, pinyin = _share(ROMAJI_SYLLABLE, words), _share(PINYIN_SYLLABLE, words)
+    romaji = _share(ROMAJI_SYLLABLE, words)
+    pinyin = _share(PINYIN_SYLLABLE, _with_vowels(lyrics))  # Mandarin never has two words on a note.
     if max(romaji, pinyin) >= ROMANISED_SHARE:
         return "ja" if romaji >= pinyin else "zh"
     whole_words = len(set(words)) >= FEWEST_ROMAJI_WORDS and _share(ROMAJI_WORD, words) >= ROMANISED_SHARE
@@ -58,9 +58,14 @@ def _european_language(lyrics: Sequence[str]) -> str:
     return best if least < PLAUSIBLE or least + CLEAR_LEAD < next_least else "other"
 
 
+def _with_vowels(texts: Iterable[str]) -> list[str]:
+    """The letters of the texts that have a vowel, since a consonant alone tells nothing. Pinyin's ü is typed v."""
+    return [letters for letters in map(letters_of, texts) if re.search("[aeiou]|.y$|^[ln]v$", letters)]
+
+
 def _count(script: re.Pattern[str], lyrics: Sequence[str]) -> int:
     return sum(bool(script.search(lyric)) for lyric in lyrics)
 
 
 def _share(syllable: re.Pattern[str], words: Sequence[str]) -> float:
-    return sum(bool(syllable.fullmatch(word)) for word in words) / len(words)
+    return sum(bool(syllable.fullmatch(word)) for word in words) / max(len(words), 1)

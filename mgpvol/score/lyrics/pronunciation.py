@@ -8,7 +8,7 @@ from mgpvol.score.lyrics import east_asian
 from mgpvol.score.lyrics.alphabets import from_arpabet, from_ipa, from_spelling, is_arpabet, letters_of
 from mgpvol.score.lyrics.east_asian import HAN, HANGUL, KANA, PINYIN_SYLLABLE, ROMAJI_SYLLABLE, ROMAJI_WORD
 from mgpvol.score.lyrics.european import EUROPEAN_LANGUAGES, european
-from mgpvol.score.lyrics.identification import LATIN, romanised_language
+from mgpvol.score.lyrics.identification import LATIN, language_of, romanised_language
 from mgpvol.score.lyrics.syllables import Syllable
 from mgpvol.score.lyrics.utau import without_sample_marks
 
@@ -19,10 +19,10 @@ _ARPASING_PAIR = re.compile("[^aeiou ]{1,2} [aeiou][a-z]")  # An English voiceba
 
 
 class Pronouncer:
-    """Pronounces the lyrics of one song, whose `language` is a code and whose `lyrics` show its habits."""
+    """Pronounces the `lyrics` of one song, in the `language` with that code or else in the one that they show."""
 
-    def __init__(self, language: str, lyrics: Sequence[str]) -> None:
-        self.language = language
+    def __init__(self, lyrics: Sequence[str], language: str | None) -> None:
+        self.language = language or _language_of_song(lyrics)
         self._has_kana = any(KANA.search(lyric) for lyric in lyrics)
 
     def __call__(self, phrase: Sequence[str]) -> list[list[Syllable]]:
@@ -94,16 +94,28 @@ class Pronouncer:
 
 def hint_of(lyric: str) -> list[str]:
     """The phonemes in a lyric's phonetic hint, without DiffSinger's prefixes such as `en/`; none if it has none."""
-    if _ARPASING_PAIR.fullmatch(lyric) and is_arpabet(lyric.split()):
+    if _is_arpasing(lyric):
         return lyric.split()
     hint = _HINT.search(lyric)
     phonemes = re.split(r"[\s,]+", hint[1] or hint[2] or "") if hint else []
     return [phoneme.rpartition("/")[2] for phoneme in phonemes if phoneme]
 
 
-def written_part(lyric: str) -> str:
-    """What a lyric tells of the song's language: its text or, if it has none, its hint as one word."""
-    return without_sample_marks(_HINT.sub("", lyric).strip()) or "".join(hint_of(lyric))
+def _language_of_song(lyrics: Sequence[str]) -> str:
+    written = list(filter(None, map(_written_part, lyrics)))
+    if written:
+        return language_of(written)
+    # Hints need no dictionary, but one in pinyin must be known as such.
+    return romanised_language(["".join(hint_of(lyric)) for lyric in lyrics]) or "other"
+
+
+def _written_part(lyric: str) -> str:
+    """The lyric without its hint and without a voicebank's marks."""
+    return "" if _is_arpasing(lyric) else without_sample_marks(_HINT.sub("", lyric).strip())
+
+
+def _is_arpasing(lyric: str) -> bool:
+    return bool(_ARPASING_PAIR.fullmatch(lyric)) and is_arpabet(lyric.split())
 
 
 def lyrics_from_phonemes(notes: Sequence[Sequence[str]]) -> list[str]:

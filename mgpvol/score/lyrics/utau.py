@@ -41,7 +41,9 @@ def without_sample_marks(alias: str) -> str:
 def anticipated_consonant(alias: str, following: str) -> str | None:
     """The consonant of a CVVC piece such as `a ky`, which leads from one note's vowel into the `following` lyric."""
     piece = _VOWEL_TO_CONSONANT.fullmatch(alias)
-    if not piece or (piece[1] == "y" and not re.match("y|[やゆよヤユヨ]", following)):  # Spanish "ta y" is two words.
+    if not piece:
+        return None
+    if "y" in piece[1] and not (KANA.match(following) or following.startswith(piece[1])):  # "oh my" is two words.
         return None
     if piece[1] == "n" and not re.match("n[aeiouy ]|[な-のナ-ノ]", following):  # In a VCV bank, `a n` is ん.
         return None

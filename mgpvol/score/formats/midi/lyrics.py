@@ -33,8 +33,9 @@ def lyrics_in(tracks: Sequence[Sequence[Event]], ticks_per_quarter: float, encod
     for index, events in enumerate(_lyric_events(tracks)):
         raw = b" ".join(event.data for event in events)  # One syllable is too short to show its encoding.
         declared = next((name for tag, name in _CHARACTER_SETS.items() if tag in raw.upper()), None)
-        chosen = declared or encoding or detect_encoding(raw)
-        timed = [(event.tick, text) for event in events if (text := _syllable(event.data, chosen))]
+        chosen = encoding or declared or detect_encoding(raw)
+        texts = [decode(event.data, chosen, declared=declared) for event in events]
+        timed = [(event.tick, text) for event, text in zip(events, map(_syllable, texts), strict=True) if text]
         if any(text != MELISMA for _, text in timed):
             ticks, syllables = zip(*timed, strict=True)
             found.append(Lyrics(index, np.array(ticks) / ticks_per_quarter, list(syllables)))
@@ -57,10 +58,10 @@ def _lyric_events(tracks: Sequence[Sequence[Event]]) -> list[list[Event]]:
     return chosen
 
 
-def _syllable(data: bytes, encoding: str) -> str:
+def _syllable(text: str) -> str:
     """An event's text without its layout, which leaves nothing of a line end. By RP-017 an empty one is a melisma."""
-    if not data.strip(b"\0"):
+    text = text.replace("\0", "")
+    if not text:
         return MELISMA
-    text = decode(data, encoding).replace("\0", "")
     text = _LINE_MARKS.sub("", _TAGS.sub("", text))
     return " ".join(text.split())

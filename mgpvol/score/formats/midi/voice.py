@@ -13,6 +13,8 @@ LYRIC_WITHIN = 0.25  # Quarters between a lyric and the start of its note; karao
 LEGATO_WITHIN = 0.125  # Quarters between two notes of a melisma, which sequencers cut short or let overlap.
 LONGEST_CUE = 1 / 16  # Quarters. Notes that are mostly shorter only time the display of the words.
 LEAST_COVERAGE = 0.5  # A part with a note for fewer of the syllables does not sing them.
+LEAST_AGREEMENT = 0.7  # Below it, a part may be an accompaniment in a file that leaves the melody to the singer.
+MOST_NOTES_AT_ONCE = 1.2  # On average, in a sung line that divides now and then.
 NEARLY = 0.85  # A part that comes this near the best one is its rival: melismas and slips cost a true voice as much.
 LOWEST_VOICE = 45  # A2. The median pitch of a bass singer's song lies above it, and a bass line's below.
 BASS_PROGRAMS = range(32, 40)  # General MIDI's basses, counted from 0.
@@ -36,12 +38,12 @@ def singers_of(lyrics: Lyrics, parts: Sequence[Part]) -> list[Part]:
     best_coverage = max(fit.coverage for fit in fits)
     covering = [fit for fit in fits if fit.coverage >= NEARLY * best_coverage]
     # What the file says counts before rhythm, in which an accompaniment can fit better than a voice with melismas.
-    signs = [lambda part: part.track == lyrics.track, lambda part: is_named_as_voice(part.name), _is_in_a_voice_s_range]
-    for is_telling in signs:
-        telling = [fit for fit in covering if is_telling(fit.part)]
-        if 0 < len(telling) < len(covering):
-            fits = covering = telling
+    declared = [fit for fit in covering if fit.part.track == lyrics.track and _is_singable(fit.part)]
+    declared = declared or [fit for fit in covering if is_named_as_voice(fit.part.name)]
+    fits = declared or [fit for fit in fits if _is_in_a_voice_s_range(fit.part)] or fits
     best_agreement = max(fit.agreement for fit in fits)
+    if best_agreement < LEAST_AGREEMENT and len(declared) != 1:
+        return []
     rivals = [fit.part for fit in fits if fit.agreement >= NEARLY * best_agreement]
     return rivals[:1] if all(_is_doubling(part, rivals[0]) for part in rivals) else rivals
 
@@ -78,6 +80,10 @@ def _fit(lyrics: Lyrics, part: Part) -> _Fit:
 
 def _is_cue_line(part: Part) -> bool:
     return bool(np.median([note.end - note.start for note in part.top_line]) < LONGEST_CUE)
+
+
+def _is_singable(part: Part) -> bool:
+    return len(part.notes) <= MOST_NOTES_AT_ONCE * len(part.top_line) and _is_in_a_voice_s_range(part)
 
 
 def _is_in_a_voice_s_range(part: Part) -> bool:

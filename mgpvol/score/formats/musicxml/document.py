@@ -49,14 +49,9 @@ def _text(data: bytes, encoding: str | None) -> str:
     declaration = _DECLARATION.match(data)
     declared = declaration[1].decode() if declaration else None
     # A declaration that can be read as ASCII is not in UTF-16, though .NET programs say so of their UTF-8.
-    if not declared or declared.lower().startswith("utf-16"):
-        return decode(data, encoding or "utf-8")
-    try:
-        return decode(data, declared)
-    except InputError:
-        if not encoding:
-            raise
-        return decode(data, encoding)  # An editor saved it anew and left the declaration.
+    if declared and not declared.lower().startswith("utf-16"):
+        return decode(data, encoding, declared=declared)
+    return decode(data, encoding or "utf-8")
 
 
 def _unpack(data: bytes) -> bytes:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from mgpvol.score.dynamics import ROUNDING
 from mgpvol.score.formats.musicxml.bars import Bar
 
 LONGEST_MELISMA = 3  # Notes. If more running have only another verse's syllables, they are a refrain for every verse.
@@ -41,15 +42,16 @@ def _one_pass(bars: Sequence[Bar], section: range, number: int, is_repeated: boo
     verse = verses[min(number, len(verses) - 1)] if verses else None
     shared = _shared_bars(bars, section, verse, verses)
     syllables: dict[int, list[str]] = {index: [] for index in section}
+    end_before = 0.0  # Of the last note, counted from the start of the present bar.
     for index in section:
-        end_before = 0.0
         for note in bars[index].notes:
             # Where nothing is repeated, a syllable after a rest cannot be waiting for a later pass.
-            stands_alone = not is_repeated and note.start > end_before
+            stands_alone = not is_repeated and note.start > end_before + ROUNDING
             usable = [line for line in note.lyrics if line not in verses or index in shared or stands_alone]
             line = verse if verse in note.lyrics else _nearest_line(usable, verse)
             syllables[index].append(note.lyrics[line] if line else "")
             end_before = note.start + note.length
+        end_before -= bars[index].length
     return syllables
 
 
