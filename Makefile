@@ -22,7 +22,7 @@ lint: install
 test-arviz:
 	$(NEWER_PYTHON) -m venv .venv/arviz
 	.venv/arviz/bin/pip install -q 'arviz==1.3.0' h5netcdf h5py matplotlib pytest
-	.venv/arviz/bin/python -m pytest -q --noconftest tests/inference/test_trace.py
+	.venv/arviz/bin/python -m pytest -q --noconftest tests/diagnostics/test_trace.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 
-import spice
 from mgpvol.analysis.evaluation import Scores, held_out_predictions
-from mgpvol.singing.takes import Quantity, Take, read_takes
+from mgpvol.api.plan import Plan
+from mgpvol.singing.observations import Observations
+from mgpvol.singing.targets.base import Target
+from mgpvol.singing.targets.volume import Volume
 
 logging.getLogger("mgpvol").setLevel(logging.ERROR)
+VOLUME = Volume()
 
 
-def read(data: Path, part: str, quantity: Quantity = "db") -> list[Take]:
-    return read_takes(data / "pjs" / part, spice.estimate, quantity, progress=False)
+def read(data: Path, part: str, target: Target = VOLUME) -> list[Observations]:
+    return [target.observe(take) for take in Plan.of(target=target, progress=False).read(data / "pjs" / part)]
 
 
-def training_sets(takes: Sequence[Take], songs: int | None) -> list[Sequence[Take]]:
+def training_sets(takes: Sequence[Observations], songs: int | None) -> list[Sequence[Observations]]:
     """All the songs, or three sets of a few that have none in common."""
     return [takes[k::3][:songs] for k in range(3)] if songs else [takes]
 
@@ -29,5 +32,7 @@ def figures(scores: Sequence[Scores]) -> str:
     return f"RMSE {rmse:.2f}  CRPS {crps:.3f}  90% band {coverage:.1%}"
 
 
-def held_out(training: Sequence[Take], test: Sequence[Take], quantity: Quantity = "db", **options: Any) -> Scores:
-    return Scores.of(held_out_predictions(training, test, quantity, **options), [take.values for take in test])
+def held_out(
+    training: Sequence[Observations], test: Sequence[Observations], target: Target = VOLUME, **options: Any
+) -> Scores:
+    return Scores.of(held_out_predictions(training, test, target, **options), [take.values for take in test])

@@ -11,7 +11,7 @@ import numpy as np
 import pjs
 import torch
 
-from mgpvol.singing.singer import Singer
+from mgpvol.singing.target_model import TargetModel
 
 SWEEPS = 100
 
@@ -21,10 +21,10 @@ def main(data: Path) -> None:
     takes, singers = pjs.read(data, "train")[:4], []
 
     def fit(sweeps: int) -> None:
-        singers.append(Singer.learn(takes, "db", "paper", chains=1, sweeps=sweeps))
+        singers.append(TargetModel.learn(takes, pjs.VOLUME, "paper", chains=1, sweeps=sweeps))
 
     fit(2)  # Loads the compiled code.
-    sweep, samples = timeit.timeit(lambda: fit(SWEEPS), number=1) / SWEEPS, singers[-1].fitted.samples
+    sweep, samples = timeit.timeit(lambda: fit(SWEEPS), number=1) / SWEEPS, singers[-1].fitted.posterior
     kept = samples.sites["assignment"][0, ::10]
     matrices = [torch.eye(n).double() + 1 for z in kept for n in np.unique(z, return_counts=True)[1]]
     timings = timeit.repeat(lambda: [torch.linalg.cholesky(m).cholesky_inverse() for m in matrices], number=1, repeat=3)

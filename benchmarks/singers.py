@@ -13,27 +13,28 @@ from pathlib import Path
 
 import numpy as np
 
-import spice
 from mgpvol.analysis.comparison import log_density
-from mgpvol.singing.singer import Singer
-from mgpvol.singing.takes import Take, read_takes
+from mgpvol.api.plan import Plan
+from mgpvol.singing.observations import Observations
+from mgpvol.singing.target_model import TargetModel
 
 CLIPS_PER_SONG = 3
 
 
 def main(data: Path, target: str = "volume") -> None:
-    quantity = "cents" if target == "pitch" else "db"
-    songs: dict[str, dict[str, list[Take]]] = defaultdict(lambda: defaultdict(list))
+    plan = Plan.of(target=target, progress=False)
+    (measured,) = plan.targets
+    songs: dict[str, dict[str, list[Observations]]] = defaultdict(lambda: defaultdict(list))
     for path in sorted(path for part in ("train", "test") for path in (data / "mir1k" / part).glob("*.flac")):
         singer, song, _ = path.stem.split("_")
         if len(songs[singer][song]) < CLIPS_PER_SONG:
             with tempfile.TemporaryDirectory() as folder:  # Away from its pitch labels, which are not a score.
-                songs[singer][song] += read_takes(shutil.copy(path, folder), spice.estimate, quantity, progress=False)
+                songs[singer][song] += map(measured.observe, plan.read(shutil.copy(path, folder)))
     known = {singer: list(own.values()) for singer, own in songs.items() if len(own) >= 3}
     by_song, by_clip = [], []
     for fold in (0, 1):
         training = [[clip for clips in own[1 - fold :: 2] for clip in clips] for own in known.values()]
-        models = [Singer.learn(takes, quantity, chains=1, sweeps=30, draws=2) for takes in training]
+        models = [TargetModel.learn(takes, measured, chains=1, sweeps=30, draws=2) for takes in training]
         for truth, own in enumerate(known.values()):
             for clips in own[fold::2]:
                 densities = np.array([[log_density(model, clip) for model in models] for clip in clips])

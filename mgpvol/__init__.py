@@ -11,11 +11,20 @@ if TYPE_CHECKING:
     from mgpvol.api.recordings import apply, transcribe
     from mgpvol.api.studies import compare, evaluate
     from mgpvol.audio.volume import volume
-    from mgpvol.inference.diagnosis import diagnose
-    from mgpvol.inference.kernel import GibbsEM
+    from mgpvol.diagnostics.convergence import diagnose
+    from mgpvol.inference.gibbs.kernel import GibbsEM
     from mgpvol.inference.settings import EngineSettings
-    from mgpvol.mixture.basis import Factor, Term
+    from mgpvol.mixture.basis import Term
+    from mgpvol.mixture.experts.base import Experts
+    from mgpvol.mixture.experts.exact import ExactExperts
+    from mgpvol.mixture.experts.on_basis import BasisExperts
+    from mgpvol.mixture.factor import Factor
+    from mgpvol.mixture.gates.base import Gate
+    from mgpvol.mixture.gates.normal_wishart import NormalWishartGate
+    from mgpvol.mixture.likelihoods.base import Likelihood
+    from mgpvol.mixture.likelihoods.normal import NormalLikelihood
     from mgpvol.mixture.model import MixtureModel
+    from mgpvol.mixture.priors import VariancePrior
     from mgpvol.mixture.settings import ModelSettings
     from mgpvol.regression import GPMixture
     from mgpvol.score.export import read_dynamics, write_dynamics
@@ -23,26 +32,38 @@ if TYPE_CHECKING:
     from mgpvol.score.notes import Score
     from mgpvol.singing.curve import Curve
     from mgpvol.singing.singer import Singer
+    from mgpvol.singing.targets.base import Target
+    from mgpvol.storage.schema import stored
 
 _MODULES = {
+    "BasisExperts": "mixture.experts.on_basis",
     "Curve": "singing.curve",
     "EngineSettings": "inference.settings",
-    "Factor": "mixture.basis",
+    "ExactExperts": "mixture.experts.exact",
+    "Experts": "mixture.experts.base",
+    "Factor": "mixture.factor",
     "GPMixture": "regression",
-    "GibbsEM": "inference.kernel",
+    "Gate": "mixture.gates.base",
+    "GibbsEM": "inference.gibbs.kernel",
+    "Likelihood": "mixture.likelihoods.base",
     "MixtureModel": "mixture.model",
     "ModelSettings": "mixture.settings",
+    "NormalLikelihood": "mixture.likelihoods.normal",
+    "NormalWishartGate": "mixture.gates.normal_wishart",
     "Score": "score.notes",
     "Singer": "singing.singer",
+    "Target": "singing.targets.base",
     "Term": "mixture.basis",
+    "VariancePrior": "mixture.priors",
     "apply": "api.recordings",
     "compare": "api.studies",
-    "diagnose": "inference.diagnosis",
+    "diagnose": "diagnostics.convergence",
     "evaluate": "api.studies",
     "fit": "api.models",
     "load": "api.models",
     "read_dynamics": "score.export",
     "read_score": "score.formats",
+    "stored": "storage.schema",
     "transcribe": "api.recordings",
     "volume": "audio.volume",
     "write_curve": "api.outputs",

@@ -9,78 +9,74 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 
 from mgpvol.analysis.comparison import STEPS, TIME_SCALES, Comparison
-from mgpvol.analysis.evaluation import LEVELS, UNITS, Evaluation
+from mgpvol.analysis.evaluation import LEVELS, Evaluation
 from mgpvol.audio.frames import HOP
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write
+from mgpvol.mixture.draws import Draw
 from mgpvol.singing.curve import Curve
+from mgpvol.singing.observations import Observations
 from mgpvol.singing.singer import Singer
-from mgpvol.singing.takes import Take
 
-VALUE_LABELS = {
-    "db": "Volume (dB re the song's median)",
-    "linear": "Volume (× the song's median)",
-    "cents": "Pitch (cents from the written note)",
-}
 INPUT_LABELS = {
     "position": "Time since the onset (s)",
     "pitch": "Pitch (MIDI number)",
     "length": "Note length (s)",
-    "trend_value": "First-stage trend (sd of the data)",
-    "trend_spread": "First-stage error size (standardised)",
+    "trend_value": "Trend alone (sd of the data)",
+    "trend_spread": "Expected size of the trend's error (standardised)",
 }
 
 
-def plot_curve(curve: Curve, ax: Axes | None = None, sung: Take | None = None) -> Axes:
+def plot_curve(curve: Curve, ax: Axes | None = None, sung: Observations | None = None) -> Axes:
     """The predicted mean and 90% band, with a real performance if one is given."""
     ax = ax or new_axes(size=(11, 3.6))[0]
     ax.fill_between(curve.times, *curve.quantile([0.05, 0.95]), color="C0", alpha=0.25, lw=0, label="90% band")
     ax.plot(curve.times, curve.mean, color="C0", lw=1.3, label="Predicted mean")
     if sung is not None:
         ax.plot(curve.times, sung.timeline(len(curve.times)), color="black", lw=0.7, label="As sung")
-    ax.set(xlabel="Time (s)", ylabel=VALUE_LABELS[curve.quantity], xlim=(curve.score.onset[0], curve.score.offset[-1]))
+    ax.set(xlabel="Time (s)", ylabel=curve.target.label, xlim=(curve.score.onset[0], curve.score.offset[-1]))
     _legend_above(ax)
     return ax
 
 
-def plot_assignments(singer: Singer, sung: Take, ax: Axes | None = None) -> Axes:
+def plot_assignments(singer: Singer, sung: Observations, ax: Axes | None = None, target: str | None = None) -> Axes:
     """A take with its training frames coloured by expert in the last draw, and the predictive band on the rest."""
     if sung.name not in singer.takes:
-        raise InputError(
-            f"{sung.name}: the singer did not learn from this take; choose one of {', '.join(singer.takes)}"
-        )
-    trained, fitted = singer.take == singer.takes.index(sung.name), singer.fitted
-    ax = plot_curve(singer.predict(sung.score), ax, sung)
-    values, colours = fitted.centre + fitted.scale * fitted.y[trained], _expert_colours(singer)
-    ax.scatter(singer.time[trained], values, 7, colours[fitted.draws[-1].assignment[trained]], zorder=3, lw=0)
+        choices = ", ".join(singer.takes)
+        raise InputError(f"{sung.name}: the singer did not learn from this take; choose one of {choices}")
+    model = singer.model(target)
+    trained, draw = model.take == singer.takes.index(sung.name), model.fitted.posterior.draws[-1]
+    ax = plot_curve(model.predict(sung.score), ax, sung)
+    values, colours = model.fitted.in_units(model.fitted.y), _expert_colours(draw)[draw.sites["assignment"]]
+    ax.scatter(model.time[trained], values[trained], 7, colours[trained], zorder=3, lw=0)
     ax.scatter([], [], 12, "grey", label="Training frames, coloured by expert")
     _legend_above(ax)
     return ax
 
 
-def plot_gate(singer: Singer, ax: Axes | None = None, inputs: tuple[int, int] = (0, 1)) -> Axes:
-    """Two of the gate's inputs, with each occupied expert's frames and its 2 sd ellipse in the last draw.
+def plot_gate(
+    singer: Singer, ax: Axes | None = None, inputs: tuple[int, int] = (0, 1), target: str | None = None
+) -> Axes:
+    """Two of the gate's inputs, with each frame coloured by its expert in the last draw.
 
-    A gate with a single input is drawn against the data, with bars in place of ellipses.
+    A gate with a single input is drawn against the data. A Normal-Wishart gate's Gaussians are drawn out to 2 sd.
     """
-    fitted, colours = singer.fitted, _expert_colours(singer)
-    ax, draw, settings = ax or new_axes()[0], fitted.draws[-1], fitted.model.settings
-    names = [*singer.columns, "trend_value", "trend_spread"]
-    labels = [INPUT_LABELS.get(names[k], names[k]) for k in settings.gate_columns or range(len(singer.columns))]
-    points = np.c_[settings.gate_inputs(fitted.X), fitted.centre + fitted.scale * fitted.y][:, inputs]
-    ax.scatter(points[:, 0], points[:, 1], 3, colours[draw.assignment], lw=0, alpha=0.6, rasterized=True)
-    for expert in np.unique(draw.assignment):
-        mean, spread = draw.gate_mean[expert], np.linalg.inv(draw.gate_precision[expert])
-        if len(mean) == 1:
-            height = points[draw.assignment == expert, 1].mean()
-            ax.errorbar(mean, height, xerr=2 * np.sqrt(spread[0]), color=colours[expert], marker="o", mec="black")
-        else:
-            variances, directions = np.linalg.eigh(spread[np.ix_(inputs, inputs)])
-            angle, centre = np.degrees(np.arctan2(directions[1, 0], directions[0, 0])), tuple(mean[list(inputs)])
-            ax.add_artist(Ellipse(centre, *4 * np.sqrt(variances), angle=angle, fill=False, color=colours[expert]))
+    ax, model = ax or new_axes()[0], singer.model(target)
+    fitted, draw = model.fitted, model.fitted.posterior.draws[-1]
+    columns, assignment, colours = fitted.model.gate.columns or (), draw.sites["assignment"], _expert_colours(draw)
+    points = np.c_[fitted.model.inputs(fitted.X).select(columns), fitted.in_units(fitted.y)][:, inputs]
+    ax.scatter(points[:, 0], points[:, 1], 3, colours[assignment], lw=0, alpha=0.6, rasterized=True)
     ax.scatter([], [], 12, "grey", label="Frames, by expert")
-    ax.plot([], [], color="grey", label="Gate, 2 sd")
-    labels.append(VALUE_LABELS[singer.quantity])
+    if "gate_mean" in draw.sites:
+        for expert in np.unique(assignment):
+            mean, spread = draw.sites["gate_mean"][expert], np.linalg.inv(draw.sites["gate_precision"][expert])
+            if len(mean) == 1:
+                height = points[assignment == expert, 1].mean()
+                ax.errorbar(mean, height, xerr=2 * np.sqrt(spread[0]), color=colours[expert], marker="o", mec="black")
+            else:
+                ax.add_artist(_ellipse(mean[list(inputs)], spread[np.ix_(inputs, inputs)], colours[expert]))
+        ax.plot([], [], color="grey", label="Gate, 2 sd")
+    labels = [*(INPUT_LABELS.get(name, name) for name in map(str, columns)), model.target.label]
     ax.set(xlabel=labels[inputs[0]], ylabel=labels[inputs[1]])
     _legend_above(ax)
     return ax
@@ -105,7 +101,7 @@ def plot_evaluation(evaluation: Evaluation, axes: Sequence[Axes] | None = None) 
     for k, (name, scores) in enumerate(evaluation.methods.items()):
         errors.bar(np.arange(2) + width * (k + 0.5) - 0.4, [scores.rmse, scores.crps], width, label=name)
         calibration.plot(LEVELS, scores.below, label=name)
-    errors.set(xticks=[0, 1], xticklabels=["RMSE", "CRPS"], ylabel=f"Held-out error ({UNITS[evaluation.quantity]})")
+    errors.set(xticks=[0, 1], xticklabels=["RMSE", "CRPS"], ylabel=f"Held-out error ({evaluation.unit})")
     calibration.plot([0, 1], [0, 1], ":", color="grey", label="calibrated")
     calibration.set(xlabel="Level of the predicted quantile", ylabel="Share of frames below it")
     errors.legend()
@@ -116,7 +112,7 @@ def plot_evaluation(evaluation: Evaluation, axes: Sequence[Axes] | None = None) 
 def plot_comparison(comparison: Comparison, axes: Sequence[Axes] | None = None) -> Sequence[Axes]:
     """On four axes: attack, release, the effect of pitch, and the kernel weights, each with its 90% interval."""
     attack, release, by_pitch, scales = axes = axes or new_axes(4, (13, 3.4))
-    width, unit = 0.8 / len(comparison.profiles), UNITS[comparison.quantity]
+    width, unit = 0.8 / len(comparison.profiles), comparison.target.unit
     for k, (name, profile) in enumerate(comparison.profiles.items()):
         times = HOP * np.arange(profile.attack.shape[1])
         curves = (attack, times, profile.attack), (release, times - times[-1], profile.release)
@@ -146,10 +142,20 @@ def save(ax: Axes, path: PathLike) -> None:
         ax.figure.savefig(draft, dpi=110)
 
 
-def _expert_colours(singer: Singer) -> np.ndarray:
-    """The largest experts get the most distinct colours."""
-    rank = np.argsort(np.argsort(-singer.fitted.draws[-1].shares))
-    return np.vstack([colormaps[name](range(20))[np.r_[0:20:2, 1:20:2]] for name in ("tab20", "tab20b")])[rank % 40]
+def _ellipse(centre: np.ndarray, covariance: np.ndarray, colour: np.ndarray) -> Ellipse:
+    """The outline two standard deviations from the centre."""
+    variances, directions = np.linalg.eigh(covariance)
+    angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
+    return Ellipse(tuple(centre), *4 * np.sqrt(variances), angle=angle, fill=False, color=colour)
+
+
+def _expert_colours(draw: Draw) -> np.ndarray:
+    """Each expert's colour. The largest get the most distinct ones."""
+    strong_then_pale = np.r_[0:20:2, 1:20:2]
+    palette = np.vstack([colormaps[name](strong_then_pale) for name in ("tab20", "tab20b")])
+    sizes = np.bincount(draw.sites["assignment"], minlength=draw.model.experts.count)
+    rank = np.argsort(np.argsort(-sizes))
+    return palette[rank % len(palette)]
 
 
 def _legend_above(ax: Axes) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import mgpvol
+from mgpvol.api.plan import Plan
 from mgpvol.audio.synthetic import SyntheticSinger, random_tune
 
 
@@ -41,3 +42,20 @@ def singer(takes_folder):
 @pytest.fixture(scope="session")
 def paper_singer(takes_folder):
     return mgpvol.fit(takes_folder, "paper", experts=12, sweeps=8, draws=2)
+
+
+def observed(folder):
+    plan = Plan.of()
+    return [plan.targets[0].observe(take) for take in plan.read(folder)]
+
+
+@pytest.fixture(scope="session")
+def takes(takes_folder):
+    """The volume in each of the three recordings."""
+    return observed(takes_folder)
+
+
+@pytest.fixture(scope="session")
+def sung(unseen):
+    """The volume in the other one."""
+    return observed(unseen)[0]

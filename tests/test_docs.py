@@ -1,5 +1,6 @@
 """The examples in the README and the guides run as they are written."""
 
+import pkgutil
 import re
 import shlex
 import shutil
@@ -42,3 +43,10 @@ def test_examples(page, demo, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_code_that_models_md_names_exists():
+    names = re.findall(r"`((?:audio|mixture|inference|singing)\.[\w.]+)`", (ROOT / "models.md").read_text("utf-8"))
+    assert len(names) > 15
+    for name in names:
+        pkgutil.resolve_name(f"mgpvol.{name}")

@@ -1,30 +1,51 @@
 import numpy as np
 import pytest
 
-import spice
+import mgpvol
 from mgpvol import InputError, plots
-from mgpvol.singing.takes import read_takes
 
 
-@pytest.mark.parametrize("which", ["singer", "paper_singer"])
-def test_the_gate_shows_every_frame_and_every_occupied_expert(request, which):
-    singer, given = request.getfixturevalue(which), plots.new_axes()[0]
-    assert plots.plot_gate(singer, given) is given
-    assert len(given.collections[0].get_offsets()) == len(singer.time)
-    assert len(given.patches) + len(given.containers) == len(np.unique(singer.fitted.draws[-1].assignment))
-    assert given.get_xlabel()
-    assert given.get_ylabel()
+def test_the_band_holds_the_sung_contour_as_often_as_it_says(singer, sung):
+    ax = plots.plot_curve(singer.predict(sung.score), sung=sung)
+    points = np.c_[sung.frames.number / 100, sung.values]
+    inside = np.any([path.contains_points(points) for path in ax.collections[0].get_paths()], axis=0)
+    assert inside.mean() == pytest.approx(0.9, abs=0.08)
+    assert "dB" in ax.get_ylabel()
 
 
-def test_assignments_lie_on_the_sung_contour(paper_singer, takes_folder, unseen):
-    take = read_takes(takes_folder, spice.estimate)[1]
-    points = plots.plot_assignments(paper_singer, take).collections[1].get_offsets()
-    np.testing.assert_allclose(points, np.c_[take.frames.number / 100, take.values], atol=1e-9)
+def test_each_experts_ellipse_holds_most_of_its_frames(paper_singer):
+    given = plots.new_axes()[0]
+    assert plots.plot_gate(paper_singer, given) is given
+    points, colours = given.collections[0].get_offsets(), given.collections[0].get_facecolors()
+    assert len(points) == len(paper_singer.fitted.y)
+    held = 0
+    for ellipse in given.patches:
+        own = points[(colours[:, :3] == ellipse.get_edgecolor()[:3]).all(axis=1)]
+        held += np.sum(np.linalg.norm(ellipse.get_patch_transform().inverted().transform(own), axis=1) < 1)
+    assert held / len(points) > 0.75  # Two standard deviations hold 86% of a Gaussian in the plane.
+    assert (given.get_xlabel(), given.get_ylabel()) == ("Time since the onset (s)", "Pitch (MIDI number)")
+
+
+def test_a_gate_of_one_input_is_drawn_against_the_data(singer, takes):
+    ax = plots.plot_gate(singer)
+    np.testing.assert_allclose(ax.collections[0].get_offsets()[:, 1], np.hstack([t.values for t in takes]), atol=1e-9)
+    assert len(ax.containers) == len(np.unique(singer.fitted.posterior.draws[-1].sites["assignment"]))
+
+
+def test_assignments_lie_on_the_sung_contour(paper_singer, takes, sung):
+    points = plots.plot_assignments(paper_singer, takes[1]).collections[1].get_offsets()
+    np.testing.assert_allclose(points, np.c_[takes[1].frames.number / 100, takes[1].values], atol=1e-9)
     with pytest.raises(InputError, match="unseen: the singer did not learn"):
-        plots.plot_assignments(paper_singer, read_takes(unseen, spice.estimate)[0])
+        plots.plot_assignments(paper_singer, sung)
 
 
-def test_rmse_curves():
-    ax = plots.plot_rmse([1, 5], {"a": [3, 2], "b": [4, 1]})
-    assert [line.get_ydata().tolist() for line in ax.lines] == [[3, 2], [4, 1]]
-    assert [text.get_text() for text in ax.get_legend().texts] == ["a", "b"]
+def test_an_evaluation_shows_the_mixture_ahead_and_near_the_diagonal(takes_folder):
+    evaluation = mgpvol.evaluate(takes_folder, folds=3, sweeps=10, chains=1)
+    errors, calibration = plots.plot_evaluation(evaluation)
+    crps = {bars.get_label(): bars[1].get_height() for bars in errors.containers}
+    assert crps["mixture"] < 0.6 * crps["constant"]
+    (line,) = (line for line in calibration.lines if line.get_label() == "mixture")
+    np.testing.assert_allclose(line.get_ydata(), line.get_xdata(), atol=0.15)
+    rmse = {name: [scores.rmse] for name, scores in evaluation.methods.items()}
+    drawn = {line.get_label(): line.get_ydata()[0] for line in plots.plot_rmse([2], rmse).lines}
+    assert min(drawn, key=drawn.get) != "constant"

@@ -1,27 +1,31 @@
 """What distinguishes singers, and which of them best explains a take."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from gpytorch.kernels import Kernel
 
 from mgpvol.audio.frames import HOP, Frames
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
-from mgpvol.inference.posterior import Replay
-from mgpvol.inference.problem import Problem
+from mgpvol.mixture.draws import Draw
+from mgpvol.mixture.inputs import links_of
 from mgpvol.mixture.kernels import covariance
-from mgpvol.mixture.partition import links_of
+from mgpvol.score.formats import naming
 from mgpvol.score.notes import Score
-from mgpvol.singing.context import contexts
+from mgpvol.singing.contexts import contexts
+from mgpvol.singing.observations import Observations
 from mgpvol.singing.singer import Singer
-from mgpvol.singing.takes import Quantity, Take
+from mgpvol.singing.target_model import TargetModel, legato_inputs
+from mgpvol.singing.targets.base import Target
 
 INTERVAL = (0.05, 0.5, 0.95)
-MOST_DRAWS = 100
-NOTE_SECONDS, EDGE_FRAMES = 0.6, 30
-STEPS = np.arange(-6, 7, 2)
+MOST_DRAWS = 100  # Enough for a 90% interval.
+NOTE_SECONDS, EDGE_FRAMES = 0.6, 30  # A note long enough to have a middle, and each half of it.
+STEPS = np.arange(-6, 7, 2)  # Semitones, across an octave.
 TIME_SCALES = {"under 50 ms": 0.05, "50 to 250 ms": 0.25, "over 250 ms": np.inf}
+LAGS = np.arange(0, 1, HOP / 4)  # Seconds, at which a kernel is tried to find its time scale.
 
 
 @dataclass(frozen=True)
@@ -40,25 +44,19 @@ class Profile:
     time_scales: np.ndarray
 
     @classmethod
-    def of(cls, singer: Singer) -> "Profile":
-        fitted, middle = singer.fitted, np.median(singer.fitted.X[:, singer.columns.index("pitch")])
-        score = Score(1 + 2 * np.arange(len(STEPS)), np.full(len(STEPS), NOTE_SECONDS), np.clip(middle + STEPS, 0, 127))
-        frames = Frames.of(score)
-        X = fitted.filled(singer.legato_inputs(contexts(score, frames, singer.columns)))
+    def of(cls, model: TargetModel) -> "Profile":
+        """From up to MOST_DRAWS of the model's samples."""
         with one_thread():
-            replays = Replay.all(Problem(fitted.model, fitted.X, fitted.y, fitted.groups), fitted.samples.sites)
-            draws = [replay.as_sampled()[0] for replay in replays[:: -(-len(replays) // MOST_DRAWS)]]
-            forecast = fitted.forecast(X, links_of(frames.note, len(X)))
-            notes = fitted.scale * np.reshape([forecast.mean(draw) for draw in draws], (len(draws), len(STEPS), -1))
-        midway = notes[:, :, notes.shape[2] // 2]
-        shape = notes[:, len(STEPS) // 2] - midway[:, [len(STEPS) // 2]]
-        weights = np.array([draw.shares @ draw.variances[:, :-1] for draw in draws]) @ _time_scales(singer)
+            draws = [draw for draw, _ in model.fitted.posterior.samples(MOST_DRAWS)]
+            notes = _lone_notes(model, draws)
+        midway, middle = notes[:, :, notes.shape[2] // 2], len(STEPS) // 2
+        shape = notes[:, middle] - midway[:, [middle]]
         traits = (
             shape[:, :EDGE_FRAMES],
             shape[:, -EDGE_FRAMES:],
             midway - midway.mean(axis=1, keepdims=True),
-            12 * midway @ STEPS / (STEPS @ STEPS),
-            weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300),
+            12 * midway @ STEPS / (STEPS @ STEPS),  # The least-squares slope.
+            _time_scale_shares(draws),
         )
         return cls(*(np.quantile(trait, INTERVAL, axis=0) for trait in traits))
 
@@ -75,11 +73,18 @@ class Profile:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Print it for a table. `log_density[take][singer]` is the mean over the take's frames."""
+    """Singers side by side: print it for a table. `log_density[take][singer]` is the mean over the take's frames."""
 
-    quantity: Quantity
+    target: Target
     profiles: dict[str, Profile]
     log_density: dict[str, dict[str, float]]
+
+    @classmethod
+    def of(cls, models: Mapping[str, TargetModel], takes: Sequence[Observations]) -> "Comparison":
+        """From each singer's model of one target."""
+        profiles = {name: Profile.of(model) for name, model in models.items()}
+        densities = {take.name: {name: log_density(model, take) for name, model in models.items()} for take in takes}
+        return cls(next(iter(models.values())).target, profiles, densities)
 
     def best(self, take: str) -> str:
         """The singer who best explains a take."""
@@ -87,36 +92,60 @@ class Comparison:
 
     def __str__(self) -> str:
         summaries = [profile.summary() for profile in self.profiles.values()]
-        rows = [[f"{self.quantity}, with 90% intervals", *self.profiles]]
-        rows += [[k, *("{1:.2f} ({0:.2f} to {2:.2f})".format(*one[k]) for one in summaries)] for k in summaries[0]]
+        rows = [[f"{self.target.unit}, with 90% intervals", *self.profiles]]
+        for trait in summaries[0]:
+            intervals = (summary[trait] for summary in summaries)
+            rows.append([trait, *(f"{middle:.2f} ({low:.2f} to {high:.2f})" for low, middle, high in intervals)])
         if self.log_density:
             rows += [[], ["log density per frame", *self.profiles, "best"]]
-            rows += [
-                [take, *(f"{v:.3f}" for v in row.values()), self.best(take)] for take, row in self.log_density.items()
-            ]
+        for take, densities in self.log_density.items():
+            rows.append([take, *(f"{density:.3f}" for density in densities.values()), self.best(take)])
         width = max(len(cell) for row in rows for cell in row) + 2
         return "\n".join("".join(cell.ljust(width) for cell in row).rstrip() for row in rows)
 
 
-def shared_quantity(singers: Mapping[str, Singer]) -> Quantity:
-    """What all the singers model."""
+def shared_target(singers: Mapping[str, Singer], name: str | None) -> Target:
+    """The target of that name, or else the first singer's first, which all must model alike."""
     if not singers:
         raise InputError("there are no singers to compare; give one or more models")
-    (first_name, first), *others = singers.items()
-    for name, singer in others:
-        if singer.quantity != first.quantity:
-            raise InputError(f"{name}: it models {singer.quantity} and {first_name} {first.quantity}; fit them alike")
-    return first.quantity
+    first = next(iter(singers))
+    with naming(first):
+        target = singers[first].model(name).target
+    for other, singer in singers.items():
+        with naming(other):
+            unit = singer.model(target.name).target.unit
+        if unit != target.unit:
+            raise InputError(f"{other}: its {target.name} is in {unit}, and {first}'s in {target.unit}; fit them alike")
+    return target
 
 
-def log_density(singer: Singer, take: Take) -> float:
-    return float(singer.predict(take.score).at(take.frames.number).log_prob(take.values).mean())
+def log_density(model: TargetModel, take: Observations) -> float:
+    """The mean over the take's frames."""
+    return float(model.predict(take.score).at(take.frames.number).log_prob(take.values).mean())
 
 
-def _time_scales(singer: Singer) -> np.ndarray:
-    """(kernels, TIME_SCALES), one-hot, by the lag at which the correlation first falls as an RBF's does at its
-    lengthscale."""
-    settings, lags = singer.fitted.model.settings, HOP / 4 * np.arange(400)[:, None]
-    falls = [covariance(kernel, lags[:1], lags)[0] for kernel in settings.position_kernels]
-    seconds = [np.r_[lags[k < np.exp(-0.5) * k[0], 0], lags[-1]][0] for k in falls] * len(settings.kernel_families[1])
-    return np.eye(len(TIME_SCALES))[np.searchsorted(list(TIME_SCALES.values()), seconds)]
+def _lone_notes(model: TargetModel, draws: Sequence[Draw]) -> np.ndarray:
+    """Each draw's mean over a note at each of STEPS, as (draws, steps, frames)."""
+    posterior = model.fitted.posterior
+    middle = np.median(posterior.data.inputs.select(["pitch"]))
+    score = Score(1 + 2 * np.arange(len(STEPS)), np.full(len(STEPS), NOTE_SECONDS), np.clip(middle + STEPS, 0, 127))
+    frames = Frames.of(score)
+    inputs = legato_inputs(contexts(score, frames, posterior.model.columns))
+    forecast = posterior.forecast(inputs, links_of(frames.note, len(frames)))
+    return model.fitted.scale * np.reshape([forecast.mean(draw) for draw in draws], (len(draws), len(STEPS), -1))
+
+
+def _time_scale_shares(draws: Sequence[Draw]) -> np.ndarray:
+    """How each draw's kernel weights divide between TIME_SCALES, averaged over its frames: (draws, time scales)."""
+    positions, contexts = draws[0].model.experts.kernel_families
+    seconds = [_time_scale(kernel) for kernel in positions] * len(contexts)
+    one_hot = np.eye(len(TIME_SCALES))[np.searchsorted(list(TIME_SCALES.values()), seconds)]
+    weights = np.array([draw.sites["weights"][draw.sites["assignment"]].mean(axis=0) for draw in draws]) @ one_hot
+    return weights / np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+def _time_scale(kernel: Kernel) -> float:
+    """The lag in seconds at which the correlation first falls as far as an RBF's does at its lengthscale."""
+    covariances = covariance(kernel, np.zeros((1, 1)), LAGS[:, None])[0]
+    has_fallen = covariances < np.exp(-0.5) * covariances[0]
+    return float(LAGS[has_fallen.argmax()] if has_fallen.any() else LAGS[-1])

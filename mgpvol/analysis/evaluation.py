@@ -1,7 +1,7 @@
 """Honest scores: predictions for notes that were held out of the fit."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import joblib
@@ -10,16 +10,17 @@ import numpy as np
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.progress import progress_bar
+from mgpvol.mixture.experts.base import Experts
 from mgpvol.mixture.predictive import Predictive
-from mgpvol.singing.singer import Singer
-from mgpvol.singing.takes import Quantity, Take
+from mgpvol.singing.observations import Observations
+from mgpvol.singing.target_model import TargetModel
+from mgpvol.singing.targets.base import Target
 
-LEVELS = np.arange(1, 20) / 20
-TRAINING_SHARE = 0.6
-CONSTANT_COMPONENTS = 40
+LEVELS = np.arange(1, 20) / 20  # Of the quantiles that are scored.
+TRAINING_SHARE = 0.6  # The paper's.
+CONSTANT_COMPONENTS, CONSTANT_SMOOTHING = 40, 0.1  # The baseline's normals, and their least scale as a share of y's.
 # One expert has no assignments to sample, and an exact one is costly.
-SINGLE_GP = {"experts": 1, "chains": 1, "sweeps": 20, "warmup": 0.9, "draws": 1}
-UNITS = {"db": "dB", "linear": "× median", "cents": "cents"}
+SINGLE_GP = {"chains": 1, "sweeps": 20, "warmup": 0.9, "draws": 1}
 
 Split = Literal["songs", "paper"]
 
@@ -37,6 +38,7 @@ class Scores:
 
     @classmethod
     def of(cls, predictions: Sequence[Predictive], truths: Sequence[np.ndarray]) -> "Scores":
+        """Pooled over the frames of several takes."""
         mean = np.concatenate([prediction.mean for prediction in predictions])
         quantiles = np.hstack([prediction.quantile(LEVELS) for prediction in predictions])
         densities = np.concatenate([p.log_prob(values) for p, values in zip(predictions, truths, strict=True)])
@@ -44,22 +46,26 @@ class Scores:
 
     @classmethod
     def of_quantiles(cls, truth: np.ndarray, mean: np.ndarray, quantiles: np.ndarray, log_density: float) -> "Scores":
+        """From a forecast's mean as (frames,), and its quantiles at LEVELS as (levels, frames)."""
         excess = truth - quantiles
-        pinball, below = excess * (LEVELS[:, None] - (excess < 0)), (excess < 0).mean(axis=1).tolist()
+        pinball = excess * (LEVELS[:, None] - (excess < 0))
+        below = (excess < 0).mean(axis=1).tolist()
         rmse = np.sqrt(np.mean((truth - mean) ** 2))
         return cls(float(rmse), float(2 * pinball.mean()), log_density, below[-1] - below[0], tuple(below))
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Print it for a table."""
+    """Each method's scores on the held-out `frames` of one target: print it for a table."""
 
-    quantity: Quantity
+    target: str
+    unit: str
     split: str
     frames: int
     methods: dict[str, Scores]
 
     def as_dict(self) -> dict[str, Any]:
+        """As plain values, for JSON."""
         return asdict(self) | {"levels": LEVELS.tolist()}
 
     def __str__(self) -> str:
@@ -67,34 +73,43 @@ class Evaluation:
             f"{name:14}{row.rmse:9.3f}{row.crps:9.3f}{row.log_density:13.3f}{row.coverage:10.1%}"
             for name, row in self.methods.items()
         ]
-        title = f"{self.frames} held-out frames, {self.split}; errors in {UNITS[self.quantity]}"
+        title = f"{self.frames} held-out frames, {self.split}; errors in {self.unit}"
         return "\n".join([title, f"{'':14}{'RMSE':>9}{'CRPS':>9}{'log density':>13}{'90% band':>10}", *rows])
 
 
 def evaluate_takes(
-    takes: Sequence[Take], quantity: Quantity, split: Split, folds: int, progress: bool = True, **options: Any
+    takes: Sequence[Observations], target: Target, split: Split, folds: int, progress: bool = True, **options: Any
 ) -> Evaluation:
-    """Score the mixture beside a constant and a single GP. `options` are those of `Singer.learn`."""
+    """Score the mixture beside a constant and a single GP. `options` are those of `TargetModel.learn`."""
     splits = split_takes(takes, split, folds)
-    variants = {"single GP": options | SINGLE_GP, "mixture": options}
+    variants = {"single GP": single_gp(options), "mixture": options}
     jobs = [(name, training, held_out) for name in variants for training, held_out in splits]
     predictions: dict[str, list[Predictive]] = {name: [] for name in variants}
     with one_thread(), progress_bar("Fitting", len(jobs), progress) as advance:
         # Each fit's chains already fill the cores, so folds take turns unless joblib.parallel_config says otherwise.
         parallel = joblib.Parallel(prefer="threads", return_as="generator")
-        results = parallel(joblib.delayed(held_out_predictions)(*job[1:], quantity, **variants[job[0]]) for job in jobs)
+        predict = joblib.delayed(held_out_predictions)
+        results = parallel(predict(training, held_out, target, **variants[name]) for name, training, held_out in jobs)
         for (name, _, _), result in zip(jobs, results, strict=True):
             predictions[name] += result
             advance(1)
-    baseline = [constant_prediction(training, take, quantity) for training, held_out in splits for take in held_out]
+    baseline = [constant_prediction(training, take, target) for training, held_out in splits for take in held_out]
     truths = [take.values for _, held_out in splits for take in held_out]
-    named = {"written note" if quantity == "cents" else "constant": baseline} | predictions
+    named = {target.baseline: baseline} | predictions
     how = f"{len(splits)} folds by song" if split == "songs" else "the last 40% of each song's notes"
     methods = {name: Scores.of(method, truths) for name, method in named.items()}
-    return Evaluation(quantity, how, sum(map(len, truths)), methods)
+    return Evaluation(target.name, target.unit, how, sum(map(len, truths)), methods)
 
 
-def split_takes(takes: Sequence[Take], split: Split, folds: int = 5) -> list[tuple[list[Take], list[Take]]]:
+def single_gp(options: dict[str, Any]) -> dict[str, Any]:
+    """The options of the same model with one expert."""
+    experts = options.get("experts")
+    return options | SINGLE_GP | {"experts": replace(experts, count=1) if isinstance(experts, Experts) else 1}
+
+
+def split_takes(
+    takes: Sequence[Observations], split: Split, folds: int = 5
+) -> list[tuple[list[Observations], list[Observations]]]:
     """Pairs of training and held-out takes."""
     if split == "paper":
         early = [take.frames.note < round(TRAINING_SHARE * len(take.score)) for take in takes]
@@ -108,21 +123,22 @@ def split_takes(takes: Sequence[Take], split: Split, folds: int = 5) -> list[tup
     if len(takes) < 2:
         raise InputError("one take cannot be split by song; add another, or choose the split paper")
     count = min(folds, len(takes))
-    return [([t for i, t in enumerate(takes) if i % count != k], list(takes[k::count])) for k in range(count)]
+    held_out_folds = [list(takes[k::count]) for k in range(count)]
+    return [([take for take in takes if take not in fold], fold) for fold in held_out_folds]
 
 
 def held_out_predictions(
-    training: Sequence[Take], held_out: Sequence[Take], quantity: Quantity, **options: Any
+    training: Sequence[Observations], held_out: Sequence[Observations], target: Target, **options: Any
 ) -> list[Predictive]:
-    singer = Singer.learn(training, quantity, progress=False, **options)
-    return [singer.predict(take.score).at(take.frames.number) for take in held_out]
+    """For each held-out take, the prediction on its frames by a model of the training takes."""
+    model = TargetModel.learn(training, target, progress=False, **options)
+    return [model.predict(take.score).at(take.frames.number) for take in held_out]
 
 
-def constant_prediction(training: Sequence[Take], take: Take, quantity: Quantity) -> Predictive:
-    """The training values' own distribution, smoothed. For pitch it is centred on the written note."""
-    values = np.concatenate([other.values for other in training])
-    values = np.r_[values, -values] if quantity == "cents" else values
+def constant_prediction(training: Sequence[Observations], take: Observations, target: Target) -> Predictive:
+    """The training values' own distribution, smoothed, on each of the take's frames."""
+    values = target.baseline_values(np.concatenate([other.values for other in training]))
     groups = np.array_split(np.sort(values), min(CONSTANT_COMPONENTS, len(values)))
-    rows = np.array([(len(group) / len(values), group.mean(), group.std()) for group in groups]).T
-    rows[2] = np.maximum(rows[2], 0.1 * values.std() + 1e-9)
-    return Predictive(*(np.tile(row, (len(take.values), 1)) for row in rows))
+    weights, means = [len(group) / len(values) for group in groups], [group.mean() for group in groups]
+    scales = np.maximum([group.std() for group in groups], CONSTANT_SMOOTHING * values.std() + 1e-9)
+    return Predictive(*(np.tile(row, (len(take.values), 1)) for row in (weights, means, scales)))

@@ -5,27 +5,29 @@ from pathlib import Path
 
 import numpy as np
 
-import spice
 from mgpvol import plots
 from mgpvol.api.models import fit
+from mgpvol.api.plan import Plan
 from mgpvol.api.recordings import apply
 from mgpvol.audio.synthetic import SyntheticSinger, random_tune
-from mgpvol.singing.takes import read_takes
 
-TUNES = 4
+TUNES = 4  # About a minute of singing.
 
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     """Write takes, a model, a figure, and a before-and-after pair of recordings into `folder`."""
-    (takes := folder / "synthetic").mkdir(parents=True, exist_ok=True)
+    takes = folder / "synthetic"
+    takes.mkdir(parents=True, exist_ok=True)
     rng, voice = np.random.default_rng(0), SyntheticSinger()
     say("This singer is synthetic: louder on high notes, swelling through long ones, and fading before rests.")
     for k in range(TUNES):
         voice.record(random_tune(rng), takes / f"tune{k + 1}.wav", rng)
     say(f"Fitting from the {TUNES} recordings in {takes}. The first run also compiles the sampler.")
     singer = fit(takes, sweeps=40)
-    voice.record(tune := random_tune(rng), folder / "unseen.wav", rng)
-    (sung,) = read_takes(folder / "unseen.wav", spice.estimate, progress=False)
+    tune = random_tune(rng)
+    voice.record(tune, folder / "unseen.wav", rng)
+    (take,) = Plan.of(progress=False).read(folder / "unseen.wav")
+    sung = singer.model().target.observe(take)
     curve = singer.predict(sung.score)
     guesses = curve.mean[sung.frames.number], singer.fitted.centre
     model, constant = (np.sqrt(np.mean((sung.values - guess) ** 2)) for guess in guesses)

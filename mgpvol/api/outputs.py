@@ -11,6 +11,7 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import TABLE_SUFFIXES, PathLike, check_writable, same_file
 from mgpvol.backbone.tables import write_table
 from mgpvol.score.export import EXPORT_SUFFIXES, check_export, write_dynamics
+from mgpvol.score.formats import naming
 from mgpvol.score.song import PartName
 from mgpvol.singing.curve import Curve
 
@@ -29,27 +30,27 @@ def write_curve(
     """Write a table, or the `score` file with the phrasing in it as MIDI or USTX.
 
     `strength` scales the departure from a flat performance. `sample` seeds a performance, written in place of the mean.
-    `out` may be the score's own file only if `in_place`.
+    `out` may be the score's own file only if `in_place`. `part` and `reading` are as for `read_score`.
     """
     check_strength(strength)
     check_curve_output(out, score or curve.source, in_place, inputs=[curve.source] if score else [])
-    flat = 1.0 if curve.quantity == "linear" else 0.0
     if out is None or Path(out).suffix.lower() not in EXPORT_SUFFIXES:
-        if sample is None:
-            low, high = curve.quantile([0.05, 0.95])
-            columns = {"mean": curve.mean, "q05": low, "q95": high, "phrasing": curve.phrasing}
-        else:
-            columns = {"sample": curve.sample(1, sample)[0]}
-        write_table(out, {"time": curve.times} | {k: flat + strength * (v - flat) for k, v in columns.items()}, 4)
-    elif curve.quantity == "cents":
-        raise InputError(f"{out}: this model predicts pitch, and only dynamics go into a score; write a .csv file")
-    elif score is None:
+        flat, columns = curve.target.flat, _columns(curve, sample)
+        scaled = {name: flat + strength * (values - flat) for name, values in columns.items()}
+        write_table(out, {"time": curve.times} | scaled, decimals=4)
+        return
+    with naming(out):
+        gain = curve.target.gain_db(curve.phrasing if sample is None else curve.legato.sample(1, sample)[0])
+    if score is None:
         raise InputError(f"{out}: this format holds the score too; pass the score's file")
-    else:
-        values = curve.phrasing if sample is None else curve.legato.sample(1, sample)[0]
-        write_dynamics(
-            out, score, curve.times, strength * as_gain(values, curve.quantity), part, in_place=in_place, **reading
-        )
+    write_dynamics(out, score, curve.times, strength * gain, part, in_place=in_place, **reading)
+
+
+def _columns(curve: Curve, sample: int | None) -> dict[str, np.ndarray]:
+    if sample is not None:
+        return {"sample": curve.sample(1, sample)[0]}
+    low, high = curve.quantile([0.05, 0.95])
+    return {"mean": curve.mean, "q05": low, "q95": high, "phrasing": curve.phrasing}
 
 
 def check_curve_output(
@@ -66,10 +67,6 @@ def check_curve_output(
 
 
 def check_strength(strength: float) -> None:
+    """Refuse a strength that is negative or no number."""
     if not 0 <= strength < math.inf:
         raise InputError(f"a strength of {strength:g} is out of range; use 0 for no effect and 1 for the full one")
-
-
-def as_gain(volume: np.ndarray, quantity: str) -> np.ndarray:
-    """In dB. A linear prediction may reach zero or below, where its gain stops at −20 dB."""
-    return 20 * np.log10(np.maximum(volume, 0.1)) if quantity == "linear" else volume

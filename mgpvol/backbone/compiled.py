@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 import scipy.linalg  # noqa: F401 (loads the BLAS that compiled code calls, so that the limit finds it)
 import threadpoolctl
+from numba.extending import overload_method
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,6 +26,22 @@ def compiled(function: Function, **options: Any) -> Function:
 def compiled_leaf(function: Function) -> Function:
     """For a function that makes no arrays. It does without reference counts, which would cost more than its work."""
     return compiled(function, _nrt=False)
+
+
+def compiled_method(name: str, makes_arrays: bool = False) -> None:
+    """Let compiled code call the method of this name on any NamedTuple that has compiled one.
+
+    numba has no classes with methods that it can cache, so this is how one loop serves several kinds of part.
+    """
+
+    @overload_method(numba.types.BaseNamedTuple, name, jit_options={"_nrt": makes_arrays})  # type: ignore[call-arg]
+    def find(self: Any, *arguments: Any) -> Any:
+        method = getattr(self.instance_class, name, None)
+
+        def call(self: Any, *arguments: Any) -> Any:
+            return method(self, *arguments)  # type: ignore[misc]
+
+        return call if method else None
 
 
 @contextmanager

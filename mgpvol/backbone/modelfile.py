@@ -44,6 +44,12 @@ def read_model(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any],
     return json.loads(text), arrays
 
 
+def stored_version(path: PathLike) -> int:
+    """The format version of a file that `read_model` has accepted."""
+    with safetensors.safe_open(path, "numpy") as file:
+        return int(file.metadata()["version"])
+
+
 def _checksum(text: str, arrays: Mapping[str, np.ndarray]) -> str:
     value = zlib.crc32(text.encode())
     for name, array in sorted(arrays.items()):

@@ -13,7 +13,9 @@ def model_options(
     preset: Annotated[
         Literal["default", "paper"], Option(help="The improved model, or the published one.")
     ] = "default",
-    target: Annotated[Literal["volume", "pitch"], Option(help="What to model.")] = "volume",
+    target: Annotated[
+        list[str] | None, Option(help="volume, which is the default, or pitch. Repeat it for both.")
+    ] = None,
     scale: Scale = "db",
     contexts: Annotated[int, Option(help="The paper's 3 or 7 inputs, for that preset.")] = 3,
     experts: Annotated[str | None, Option(help="A number, or auto. By default the preset's.")] = None,

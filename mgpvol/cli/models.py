@@ -15,6 +15,7 @@ FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 Folder = Annotated[Path, typer.Argument(help="Recordings, each with the score of the same stem or all without.")]
 Model = Annotated[Path, typer.Argument(help="A singer made by fit.")]
+TargetName = Annotated[str | None, typer.Option("--target", help="Which of its targets; by default the first.")]
 Plot = Annotated[Path | None, typer.Option(help="Also draw a .png, .svg or .pdf figure.")]
 
 
@@ -41,7 +42,9 @@ def fit(
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     singer = models.fit(folder, **options, checkpoint=checkpoint)
     singer.save(out)
-    typer.echo(f"Learned from {len(singer.time)} frames of {len(singer.takes)} takes, and wrote {out}.", err=True)
+    typer.echo(
+        f"Learned from {len(singer.model().time)} frames of {len(singer.takes)} takes, and wrote {out}.", err=True
+    )
 
 
 @with_options(score_options)
@@ -56,6 +59,7 @@ def predict(
     sample: Annotated[
         int | None, typer.Option(metavar="SEED", help="Give one performance instead of the mean.")
     ] = None,
+    target: TargetName = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Amend the MIDI or USTX score itself.")] = False,
     *,
     options: Options,
@@ -68,7 +72,7 @@ def predict(
     if in_place and out is None:
         out = score
     check_curve_output(out, score, in_place, [model])
-    curve = load_singer(model).predict(score, **options)
+    curve = load_singer(model).predict(score, target=target, **options)
     write_curve(curve, out, score, strength, sample, in_place=in_place, **options)
     if plot:
         from mgpvol import plots
@@ -103,29 +107,34 @@ def diagnose(
     out: Annotated[
         Path | None, typer.Option("-o", "--out", help="Also write the trace, as a .nc file for ArviZ.")
     ] = None,
+    target: TargetName = None,
 ) -> None:
     """Say whether a model's chains agree."""
     check_output(out, (".nc",), model)
-    from mgpvol.api.models import load
-    from mgpvol.inference import diagnosis
-    from mgpvol.inference.trace import write_trace
+    from mgpvol.api.models import load, load_singer
+    from mgpvol.diagnostics import convergence
+    from mgpvol.diagnostics.trace import write_trace
 
-    trace = load(model).to_arviz()
-    typer.echo(diagnosis.diagnose(trace))
+    trace = load(model).to_arviz() if target is None else load_singer(model).to_arviz(target)
+    typer.echo(convergence.diagnose(trace))
     if out:
         write_trace(out, trace)
 
 
+@with_options(reading_options)
 def compare(
     models: Annotated[list[Path], typer.Argument(help="Singers made by fit.")],
     take: Annotated[Path | None, typer.Option(help="A recording, or a folder of them: who explains it best?")] = None,
     plot: Plot = None,
+    target: TargetName = None,
+    *,
+    options: Options,
 ) -> None:
     """Show what distinguishes singers."""
     check_output(plot, FIGURE_SUFFIXES, *models, take)
     from mgpvol.api import studies
 
-    comparison = studies.compare(models, take)
+    comparison = studies.compare(models, take, target=target, **options)
     typer.echo(comparison)
     if plot:
         from mgpvol import plots

@@ -1,1 +1,1 @@
-"""Inference for the mixture: the Gibbs/EM kernel, variational inference, and traces for ArviZ."""
+"""Finding the posterior: by Gibbs sampling or by variational inference, after empirical Bayes for the trend."""

@@ -1,57 +1,113 @@
-"""What an engine's samples imply: draws for prediction, and each draw's account of the data."""
+"""What an engine returns: its samples, and some draws that predict for themselves."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from mgpvol.inference.coefficients import conditional
-from mgpvol.inference.problem import Problem, State
-from mgpvol.inference.sites import from_sites
-from mgpvol.inference.sweep import Evidence
-from mgpvol.mixture.forecast import Draw
-from mgpvol.mixture.partition import Urn
+from mgpvol.inference.conjugate.problem import Problem, State
+from mgpvol.inference.conjugate.statistics import SweepStatistics, weigh
+from mgpvol.mixture.draws import Draw, Forecast
+from mgpvol.mixture.inputs import Data, Inputs
+from mgpvol.mixture.model import MixtureModel
+from mgpvol.mixture.predictive import Predictive
+from mgpvol.mixture.sites import SiteArrays
+from mgpvol.storage.schema import stored
+
+CHUNK_ROWS = 2048  # These two bound the memory of a prediction, beyond that of its result.
+MOST_WORKSPACE_BYTES = 5e8
 
 
-@dataclass(frozen=True)
-class Replay:
-    """One stored draw, set up again on its data."""
+@stored("posterior", "model", "data", "sites", "statistics", "draws")
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """A model given its data. `sites` and the engine's `statistics` are each (chain, draw, ...)."""
 
-    problem: Problem
-    sites: dict[str, np.ndarray]
+    model: MixtureModel
+    data: Data
+    sites: SiteArrays
+    statistics: dict[str, np.ndarray]
+    draws: tuple[Draw, ...]
+    """The few that a prediction averages."""
 
-    @classmethod
-    def all(cls, problem: Problem, sites: dict[str, np.ndarray]) -> list["Replay"]:
-        """Every draw of every chain, chain by chain."""
-        places = np.ndindex(sites["assignment"].shape[:2])
-        return [cls(problem, {name: values[place] for name, values in sites.items()}) for place in places]
+    def predict(self, inputs: Inputs, links: np.ndarray) -> Predictive:
+        """The mixture of the draws' predictions. Each fills in unknown inputs differently, which averages over them."""
+        parts: np.ndarray | None = None  # Weights, means and scales, each (frames, draws, components).
+        for batch in self._batches():
+            for rows in self._chunks(links):
+                for number, prediction in self._predict_chunk(batch, inputs.rows(rows), links[rows]):
+                    if parts is None:
+                        parts = np.empty((3, len(inputs), len(self.draws), prediction.weights.shape[1]))
+                    parts[:, rows, number] = prediction.weights / len(self.draws), prediction.means, prediction.scales
+        assert parts is not None
+        return Predictive(*parts.reshape(3, len(inputs), -1))
 
-    @property
-    def state(self) -> State:
-        return from_sites(self.problem.model, self.sites)
+    def forecast(self, inputs: Inputs, links: np.ndarray, number: int = 0) -> Forecast:
+        """The inputs made ready for any draw, with the stand-ins of draw `number` for those that are unknown."""
+        return Forecast(self.model, self.data.inputs, self.filled(inputs, number), links)
 
-    def as_sampled(self) -> tuple[Draw, Evidence]:
-        """The draw with its sampled coefficients, and its evidence."""
-        state = self.state
-        evidence = self.problem.weigh(state)
-        coefficients = evidence.error / evidence.variance if self.problem.settings.exact else state.coefficients
-        return self._draw(state, coefficients, np.zeros((0, 0))), evidence
+    def filled(self, inputs: Inputs, number: int = 0) -> Inputs:
+        """The inputs with one draw's stand-ins for those that are unknown."""
+        return Inputs(np.where(np.isnan(inputs.values), self._stand_ins[number], inputs.values), inputs.names)
 
-    def for_prediction(self) -> Draw:
-        """The draw with its coefficients integrated out, so that a few draws predict as well as many."""
-        if not len((state := self.state).coefficients):
-            return self.as_sampled()[0]
-        gaussian = conditional(self.problem, state)
-        return self._draw(state, gaussian.mean, gaussian.covariance())
+    def samples(self, most: int | None = None) -> Iterator[tuple[Draw, SweepStatistics]]:
+        """Every sample of every chain in turn, or `most` that are evenly spaced, each with its account of the data."""
+        problem, rows = Problem(self.model, self.data.rows(slice(None))), unstacked(self.sites)
+        for sites in rows[:: int(np.ceil(len(rows) / most)) if most else 1]:
+            yield sampled_draw(problem, sites)
 
-    def _draw(self, state: State, coefficients: np.ndarray, covariance: np.ndarray) -> Draw:
-        settings, sites = self.problem.settings, self.sites
-        shares = Urn(settings).shares(np.bincount(state.assignment, minlength=settings.slots))
-        gate = np.ascontiguousarray(sites["gate_mean"]), np.ascontiguousarray(sites["gate_precision"])
-        return Draw(sites["assignment"], shares, state.variances, *gate, coefficients, covariance)
+    def _predict_chunk(
+        self, batch: Mapping[int, Draw], inputs: Inputs, links: np.ndarray
+    ) -> Iterator[tuple[int, Predictive]]:
+        draws_differ = (np.isnan(inputs.values) & ~np.isnan(self._stand_ins[0])).any()
+        forecast = None
+        for number, draw in batch.items():
+            if forecast is None or draws_differ:
+                forecast = self.forecast(inputs, links, number)
+            yield number, forecast.predictive(draw)
+
+    def _batches(self) -> Iterator[dict[int, Draw]]:
+        """Copies of the draws by number, as many at a time as there is memory for their workspaces."""
+        each = max(self.model.experts.prediction_bytes(draw) for draw in self.draws)
+        size, numbers = max(int(MOST_WORKSPACE_BYTES // max(each, 1)), 1), range(len(self.draws))
+        for first in numbers[::size]:
+            yield {number: replace(self.draws[number]) for number in numbers[first : first + size]}
+
+    def _chunks(self, links: np.ndarray) -> list[slice]:
+        """Stretches of about CHUNK_ROWS rows, which never part frames that the gate joins."""
+        allowed = np.flatnonzero(~links) if self.model.gate.joins_frames else np.arange(len(links))
+        _, first_in_chunk = np.unique(allowed // CHUNK_ROWS, return_index=True)
+        return [slice(start, stop) for start, stop in pairwise([*allowed[first_in_chunk], len(links)])]
+
+    @cached_property
+    def _stand_ins(self) -> np.ndarray:
+        """For each draw, a row of training values: evenly spaced quantiles of each column, in a shuffled order."""
+        (trend, _), inputs, count = self.model.experts.bases, self.data.inputs, len(self.draws)
+        rows = inputs.values[trend.runs(inputs)[:-1]]
+        levels, values = (np.arange(count) + 0.5) / count, np.full((count, rows.shape[1]), np.nan)
+        for column in np.flatnonzero(~np.isnan(rows).all(axis=0)):
+            values[:, column] = np.nanquantile(rows[:, column], levels, method="inverted_cdf")
+        return np.random.default_rng(0).permuted(values, axis=0)
 
 
-def prediction_draws(problem: Problem, sites: dict[str, np.ndarray], count: int) -> tuple[Draw, ...]:
-    """At most `count` draws, evenly spaced over the chains and ending with the last."""
-    replays = Replay.all(problem, sites)
-    chosen = np.unique(np.ceil(np.linspace(0, len(replays), count + 1)[1:]).astype(int) - 1)
-    return tuple(replays[k].for_prediction() for k in chosen)
+def sampled_draw(problem: Problem, sites: SiteArrays) -> tuple[Draw, SweepStatistics]:
+    """One sample's draw, with its coefficients as they were sampled, and its statistics."""
+    model, sites = problem.model, problem.model.completed(sites)
+    state = State.of(sites)
+    residuals = problem.data.y[:, None] - model.experts.means(sites, problem.features)
+    statistics = weigh(problem.expert_state(state, residuals), state.assignment)
+    return Draw(model, problem.data.inputs, sites, solved=statistics.error / statistics.variance), statistics
+
+
+def stacked(rows: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
+    """Like-named values joined along a new first axis."""
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def unstacked(sites: SiteArrays) -> list[SiteArrays]:
+    """Sites of (chain, draw, ...) as one row for each draw, chain by chain."""
+    places = np.ndindex(sites["assignment"].shape[:2])
+    return [{name: np.asarray(values[place]) for name, values in sites.items()} for place in places]

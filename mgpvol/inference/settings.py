@@ -3,13 +3,22 @@
 from dataclasses import dataclass
 from typing import Literal, get_args, get_type_hints
 
+import joblib
 import numpy as np
 
 from mgpvol.backbone.errors import InputError
+from mgpvol.storage.schema import stored
 
 
+@stored(
+    "engine settings",
+    *("engine", "sweeps", "warmup", "chains", "update", "after_warmup", "large_moves", "thinning", "draws"),
+    *("steps", "device", "seed"),
+)
 @dataclass(frozen=True)
 class EngineSettings:
+    """Which engine finds the posterior, and for how long it runs."""
+
     engine: Literal["gibbs", "svi"] = "gibbs"
     sweeps: int = 200
     """Gibbs sweeps in each chain, warm-up included."""
@@ -44,4 +53,10 @@ class EngineSettings:
 
     @property
     def warmup_sweeps(self) -> int:
+        """The sweeps of each chain that are not kept."""
         return int(self.warmup * self.sweeps)
+
+    @property
+    def chains_at_once(self) -> int:
+        """How many chains run in parallel on this machine."""
+        return min(self.chains, joblib.cpu_count())

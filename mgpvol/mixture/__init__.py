@@ -1,1 +1,1 @@
-"""The mixture of Gaussian-process experts on plain X, y: its settings, its Pyro model and its predictions."""
+"""The model on plain X, y: a gate, experts and a likelihood, their Pyro model and guide, and their predictions."""

@@ -1,6 +1,6 @@
 """The same model in the form in which Pyro can sum out the assignments.
 
-Given the coefficients, and each span's take term on a fixed basis, frames are independent. So minibatches are whole
+Given the coefficients, and each span's residual GP on a fixed basis, frames are independent. So minibatches are whole
 spans, padded to one length and masked, with their frames nested inside.
 """
 
@@ -12,15 +12,18 @@ import pyro
 import pyro.distributions as dist
 import torch
 from pyro import poutine
+from pyro.infer import config_enumerate
 from pyro.ops.indexing import Vindex
 from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
+from mgpvol.mixture.experts.base import MeanFeatures
+from mgpvol.mixture.inputs import Data
 from mgpvol.mixture.kernels import covariance, distinct_rows
 from mgpvol.mixture.model import MixtureModel
-from mgpvol.mixture.partition import spans_of
+from mgpvol.mixture.sites import Sites
 
-TAKE_TOLERANCE = 1e-3  # Eigenfunctions of a take kernel with less variance than this are left out.
+RESIDUAL_TOLERANCE = 1e-3  # Eigenfunctions of a position kernel with less variance than this are left out.
 
 
 @dataclass(frozen=True)
@@ -29,65 +32,85 @@ class Batch:
 
     spans: Tensor
     mask: Tensor
-    x: Tensor
+    x: Tensor  # The gate's features.
     y: Tensor
-    trend_features: Tensor
-    expert_features: Tensor
-    take_features: Tensor
+    mean_features: MeanFeatures
+    residual_features: Tensor
 
 
 class EnumerableMixture:
-    """A Pyro model of one data set: call it with a `batch`. Beyond MixtureModel's sites it has `shares` and `take`."""
+    """A Pyro model of one data set: call it with a `batch`. Beyond its parts' sites it has `residual`."""
 
-    def __init__(
-        self, model: MixtureModel, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None, device: torch.device
-    ) -> None:
-        settings = model.settings
-        if settings.exact or settings.stickiness or settings.experts == "auto":
-            raise InputError('exact experts, stickiness and experts="auto" cannot be enumerated; use engine="gibbs"')
-        self.model, self.device, self._y, self._x = model, device, y, settings.gate_inputs(X)
-        self._trend, self._expert_features = model.trend.design(X), model.expert_basis.design(X).dense()
-        bounds = spans_of(settings, groups, self._trend.runs)
+    def __init__(self, model: MixtureModel, data: Data, device: torch.device) -> None:
+        check_enumerable(model)
+        inputs, experts = model.inputs(data.inputs), model.experts
+        self.model, self.device = model, device
+        self.x = torch.tensor(model.gate.features(inputs), device=device)
+        self._y, self._features = data.y, experts.features(inputs)
+
+        bounds = experts.spans(inputs, data.groups)
         places = bounds[:-1, None] + np.arange(np.diff(bounds).max())
-        self.mask, self.rows = places < bounds[1:, None], np.minimum(places, bounds[1:, None] - 1)
+        self.mask = places < bounds[1:, None]
+        self.rows = np.minimum(places, bounds[1:, None] - 1)  # Padding repeats a span's last frame.
+
         # Spans whose frames lie at the same positions share a basis.
-        patterns, self._pattern = distinct_rows(X[self.rows, settings.position])
-        bases = [_eigenfunctions([covariance(k, p, p) for p in patterns[..., None]]) for k in settings.position_kernels]
-        self._take_features = np.concatenate([np.zeros((*patterns.shape, 0)), *bases], axis=-1)
-        self.take_kernel = torch.tensor([m for m, basis in enumerate(bases) for _ in basis.T], device=device).long()
-
-    def batch(self, spans: np.ndarray) -> Batch:
-        rows = self.rows[spans]
-        trend = self._trend.dense(rows.ravel()).reshape(*rows.shape, -1)
-        take = self._take_features[self._pattern[spans]]
-        parts = spans, self.mask[spans], self._x[rows], self._y[rows], trend, self._expert_features[rows], take
-        return Batch(*(torch.tensor(part, device=self.device) for part in parts))
-
-    def span_plate(self, batch: Batch) -> pyro.plate:
-        return pyro.plate("span", len(self.rows), subsample=batch.spans, dim=-2)
-
-    def take_loadings(self, batch: Batch, weights: Tensor) -> Tensor:
-        """Each expert's take basis, scaled by its kernel weights: (spans, experts, frames, functions)."""
-        return batch.take_features[:, None] * weights[:, None, self.take_kernel].sqrt()
+        positions, _ = experts.kernel_inputs(inputs)
+        patterns, self._pattern = distinct_rows(positions[self.rows].reshape(len(self.rows), -1))
+        bases = [
+            _eigenfunctions([covariance(kernel, pattern, pattern) for pattern in patterns[..., None]])
+            for kernel in experts.position_kernels
+        ]
+        self._residual_features = np.concatenate([np.zeros((len(patterns), places.shape[1], 0)), *bases], axis=-1)
+        widths = [basis.shape[-1] for basis in bases]
+        self.kernel_of_function = torch.tensor(np.repeat(np.arange(len(bases)), widths), device=device)
 
     def __call__(self, batch: Batch) -> None:
-        model, R = self.model, self.model.settings.slots
-        shares = pyro.sample("shares", dist.Dirichlet(batch.y.new_full((R,), model.settings.concentration / R)))
-        gate_mean, precision = model.gate_parameters(self.device)
-        weights, noise = model.variances(self.device)
-        means = model.expert_means(batch.trend_features, batch.expert_features)
+        model, sites = self.model, self.sample_parameters()
+        latent = model.experts.means(sites, batch.mean_features)
         with self.span_plate(batch):
-            if len(self.take_kernel):
-                take = pyro.sample("take", dist.Normal(batch.y.new_zeros(R, len(self.take_kernel)), 1).to_event(2))
-                means = means + torch.einsum("nrtb,nrb->ntr", self.take_loadings(batch, weights), take[:, 0])
+            if functions := len(self.kernel_of_function):
+                standard = dist.Normal(batch.y.new_zeros(model.experts.count, functions), 1)
+                residual = pyro.sample("residual", standard.to_event(2))[:, 0]
+                latent = latent + torch.einsum("nrtb,nrb->ntr", self.loadings(batch, sites["weights"]), residual)
             with pyro.plate("frame", batch.y.shape[1], dim=-1), poutine.mask(mask=cast(torch.BoolTensor, batch.mask)):
-                z = pyro.sample("assignment", dist.Categorical(shares), infer={"enumerate": "parallel"})
-                pyro.sample("x", dist.MultivariateNormal(gate_mean[z], precision_matrix=precision[z]), obs=batch.x)
-                pyro.sample("y", dist.Normal(Vindex(means)[..., z], noise[z].sqrt()), obs=batch.y)
+                z = config_enumerate(model.gate.choose)(sites, batch.x)
+                noisy = model.likelihood.distribution(sites, Vindex(latent)[..., z], sites["noise"][z].sqrt())
+                pyro.sample("y", noisy, obs=batch.y)
+
+    def sample_parameters(self) -> Sites:
+        """All that the spans share."""
+        model = self.model
+        return model.gate.sample(model.experts.count, self.x) | model.sample_experts_and_noise(self.device)
+
+    def batch(self, spans: np.ndarray) -> Batch:
+        """The spans of these numbers."""
+
+        def tensor(values: np.ndarray) -> Tensor:
+            return torch.tensor(values, device=self.device)
+
+        rows, (trend, own) = self.rows[spans], self._features
+        features = MeanFeatures(tensor(trend.dense(rows.ravel()).reshape(*rows.shape, -1)), tensor(own[rows]))
+        residual = tensor(self._residual_features[self._pattern[spans]])
+        mask, y = tensor(self.mask[spans]), tensor(self._y[rows])
+        return Batch(tensor(spans), mask, self.x[tensor(rows)], y, features, residual)
+
+    def span_plate(self, batch: Batch) -> pyro.plate:
+        """The plate of spans, which scales a batch up to the whole data."""
+        return pyro.plate("span", len(self.rows), subsample=batch.spans, dim=-2)
+
+    def loadings(self, batch: Batch, weights: Tensor) -> Tensor:
+        """Each expert's basis for the residual GP, scaled by its weights: (spans, experts, frames, functions)."""
+        return batch.residual_features[:, None] * weights[:, None, self.kernel_of_function].sqrt()
+
+
+def check_enumerable(model: MixtureModel) -> None:
+    """Refuse a model in which one frame's assignment is tied to too many others."""
+    if not (model.gate.enumerable and model.experts.enumerable):
+        raise InputError('exact experts, stickiness and experts="auto" cannot be enumerated; use engine="gibbs"')
 
 
 def _eigenfunctions(grams: list[np.ndarray]) -> np.ndarray:
     """B with B Bᵀ ≈ K for each Gram matrix, all of one width."""
     values, vectors = np.linalg.eigh(np.array(grams))
-    kept = (values > TAKE_TOLERANCE * np.max(grams)).any(axis=0)
+    kept = (values > RESIDUAL_TOLERANCE * np.max(grams)).any(axis=0)
     return vectors[..., kept] * np.sqrt(np.maximum(values[:, None, kept], 0))

@@ -6,118 +6,160 @@ import numpy as np
 import pyro
 import pyro.distributions as dist
 import torch
+from pyro import poutine
+from pyro.infer.autoguide import AutoNormal, init_to_median
 from torch import Tensor, nn
 
-from mgpvol.mixture.distributions import Wishart
 from mgpvol.mixture.enumerable import Batch, EnumerableMixture
-from mgpvol.mixture.gate import NormalWishart
+from mgpvol.mixture.sites import SiteArrays, Sites, latent_names
+
+STARTING_SPREAD = 0.1  # The guide's first standard deviation of each log variance.
+COEFFICIENTS = ("trend", "expert_coefficients")
 
 
 @dataclass(frozen=True)
 class RoughPosterior:
-    """The guide's parameters are offsets from this, which puts them all on one scale."""
+    """Where the guide starts. Its parameters are offsets from this, which puts them all on one scale."""
 
-    assignment: np.ndarray
-    variances: np.ndarray
-    gate: NormalWishart
-    coefficients: np.ndarray
-    coefficient_root: np.ndarray  # Its product with its transpose is their covariance.
+    sites: SiteArrays
+    coefficient_root: np.ndarray  # Its product with its transpose is the covariance of all the coefficients.
 
 
 class MixtureGuide(nn.Module):
-    """Dirichlet shares, a Normal-Wishart gate, log-normal variances and correlated normal coefficients.
+    """Log-normal variances, correlated normal coefficients, the gate's own guide, and AutoNormal for any other site.
 
-    Each span's take term needs no parameters: it is the Gaussian conditional given the draws above and the frames'
-    responsibilities, which are refreshed on every visit. Nothing is put in Pyro's parameter store.
+    Each span's residual GP needs no parameters: it is the Gaussian conditional given the draws above and the frames'
+    responsibilities, which are refreshed on every visit.
     """
 
     def __init__(self, enumerable: EnumerableMixture, start: RoughPosterior) -> None:
         super().__init__()
-        self.enumerable, self.settings = enumerable, enumerable.model.settings
-        self.start = {
-            name: torch.tensor(value, device=enumerable.device)
-            for name, value in {
-                "counts": np.bincount(start.assignment, minlength=self.settings.slots).astype(float),
-                "variances": start.variances,
-                "gate_mean": start.gate.mean,
-                "gate_root": np.linalg.cholesky(np.linalg.inv(start.gate.scatter) * start.gate.freedom[:, None, None]),
-                "coefficients": start.coefficients,
-                "coefficient_root": start.coefficient_root,
-            }.items()
-        }
-        like = {"counts": "counts", "gate_mean": "gate_mean", "gate_root": "gate_root"}
-        like |= {f"{name}_{role}": name for name in ("variances", "coefficients") for role in ("loc", "scale")}
-        self.offset = nn.ParameterDict({name: torch.zeros_like(self.start[other]) for name, other in like.items()})
-        assignment = torch.tensor(start.assignment[enumerable.rows], device=enumerable.device)
-        self.responsibility = nn.functional.one_hot(assignment, self.settings.slots).double()
+        model, device, assignment = enumerable.model, enumerable.device, start.sites["assignment"]
+        self.enumerable = enumerable
+        inferred = {name: torch.tensor(value, device=device) for name, value in model.inferred(start.sites).items()}
+        guides: list[nn.Module] = [
+            _LogNormalGuide(name, inferred[name]) for name in ("weights", "noise") if name in inferred
+        ]
+        self.coefficients = _CoefficientGuide(start, device)
+        self.guides = nn.ModuleList([*guides, self.coefficients])
+        if gate_guide := model.gate.guide(enumerable.x, assignment, model.experts.count):
+            self.guides.append(gate_guide)
+        self._add_automatic_guide()
+        by_span = torch.tensor(assignment[enumerable.rows], device=device)
+        self.responsibility = nn.functional.one_hot(by_span, model.experts.count).double()
 
     def forward(self, batch: Batch) -> None:
-        counts = (self.start["counts"] + 1) * self.offset["counts"].exp()
-        shares = pyro.sample("shares", dist.Dirichlet(counts))
-        gate = self._gate(counts)
-        weights, noise = self._variances()
-        trend, own = self._coefficients()
-        if len(self.enumerable.take_kernel):
-            with self.enumerable.span_plate(batch):
-                with torch.no_grad():  # At the conditional, the bound does not change with it to first order.
-                    means = (batch.trend_features @ trend)[..., None] + batch.expert_features @ own.T
-                    log_gate = shares.log() + gate.log_prob(batch.x[..., None, :])
-                    take = self._take(batch, batch.y[..., None] - means, log_gate, weights, noise)
-                pyro.sample("take", take)
+        self.sample_residual(batch, self.with_fixed(self.sample_parameters()))
 
-    def _gate(self, counts: Tensor) -> dist.TorchDistribution:
-        """Draw the gate's parameters, and return its Gaussians."""
-        prior, change, start_root = self.enumerable.model.gate, self.offset["gate_root"], self.start["gate_root"]
-        root = start_root @ (change.tril(-1) + torch.diag_embed(change.diagonal(dim1=1, dim2=2).exp()))
-        freedom, strength = counts + float(prior.freedom), counts + float(prior.strength)
-        wishart = Wishart(freedom, scale_tril=root / freedom.sqrt()[:, None, None])
-        precision = pyro.sample("gate_precision", wishart.to_event(1))
-        loc = self.start["gate_mean"] + torch.linalg.solve(start_root.mT, self.offset["gate_mean"][..., None])[..., 0]
-        normal = dist.MultivariateNormal(loc, precision_matrix=strength[:, None, None] * precision)
-        return dist.MultivariateNormal(pyro.sample("gate_mean", normal.to_event(1)), precision_matrix=precision)
+    def sample_parameters(self) -> Sites:
+        """Draw every site that the spans share."""
+        return {name: value for guide in self.guides for name, value in guide().items()}
 
-    def _variances(self) -> tuple[Tensor, Tensor]:
-        loc = self.start["variances"].log() + self.offset["variances_loc"]
-        scale = 0.1 * self.offset["variances_scale"].exp()
-        weights, noise = self.start["variances"][:, :-1], self.start["variances"][:, -1]
-        if self.settings.kernel_count:
-            weights = pyro.sample("weights", dist.LogNormal(loc[:, :-1], scale[:, :-1]).to_event())
-        if self.settings.learn_noise:
-            noise = pyro.sample("noise", dist.LogNormal(loc[:, -1], scale[:, -1]).to_event())
-        return weights, noise
+    def sample_residual(self, batch: Batch, sites: Sites) -> Sites:
+        """Draw the coefficients of each span's residual GP, if the experts have one."""
+        if not len(self.enumerable.kernel_of_function):
+            return {}
+        with torch.no_grad():  # At the conditional, the bound does not change with it to first order.
+            conditional = self._residual(batch, sites)
+        with self.enumerable.span_plate(batch):
+            return {"residual": pyro.sample("residual", conditional)}
 
-    def _coefficients(self) -> tuple[Tensor, Tensor]:
-        """The trend's and the experts' are drawn together, as they trade against each other."""
-        model, root, joint = self.enumerable.model, self.start["coefficient_root"], self.start["coefficients"]
-        if len(joint):
-            loc, scale = joint + root @ self.offset["coefficients_loc"], self.offset["coefficients_scale"].exp()
-            normal = dist.MultivariateNormal(loc, scale_tril=root * scale, validate_args=False)
-            joint = pyro.sample("coefficients", normal, infer={"is_auxiliary": True})
-        trend, own = joint[: model.trend.size], joint[model.trend.size :]
-        own = own.reshape(self.settings.slots, model.expert_basis.size)
-        for name, value in {"trend": trend, "expert_coefficients": own}.items():
-            if value.numel():
-                pyro.sample(name, dist.Delta(value, event_dim=value.dim()))
-        return trend, own
+    def recentre(self, start: RoughPosterior) -> None:
+        """Start the coefficients' guide again from here."""
+        self.coefficients.centre_on(start)
 
-    def _take(
-        self, batch: Batch, residuals: Tensor, log_gate: Tensor, weights: Tensor, noise: Tensor
-    ) -> dist.TorchDistribution:
-        """Weighted ridge regression for each span and expert. Arrays here are (spans, experts, frames, ...)."""
-        loadings, residuals, noise = self.enumerable.take_loadings(batch, weights), residuals.mT, noise[:, None]
+    def with_fixed(self, drawn: Sites) -> Sites:
+        """The drawn sites with all else that the model's parts return beside them."""
+        with poutine.block():
+            return poutine.condition(self.enumerable.sample_parameters, drawn)()
+
+    def _add_automatic_guide(self) -> None:
+        """Cover the sites that a user's parts bring."""
+        with poutine.block():
+            covered = list(self.sample_parameters())
+            rest = poutine.block(self.enumerable.sample_parameters, hide=covered)
+            if latent_names(poutine.trace(rest).get_trace()):
+                automatic = AutoNormal(rest, init_loc_fn=init_to_median)
+                automatic()  # It makes its parameters when it is first called.
+                self.guides.append(automatic)
+
+    def _residual(self, batch: Batch, sites: Sites) -> dist.TorchDistribution:
+        """Weighted ridge regression for each span and expert. Tensors here are (spans, experts, frames, ...)."""
+        model, noise = self.enumerable.model, sites["noise"][:, None]
+        loadings = self.enumerable.loadings(batch, sites["weights"])
+        errors = (batch.y[..., None] - model.experts.means(sites, batch.mean_features)).mT
         trust = (self.responsibility[batch.spans] * batch.mask[..., None]).mT / noise
-        identity = torch.eye(loadings.shape[-1], dtype=trust.dtype, device=trust.device)
-        # Factorising in reverse order makes the inverse factor lower triangular, as a covariance's must be.
-        reverse = torch.linalg.cholesky((identity + loadings.mT @ (trust[..., None] * loadings)).flip(-1, -2))
-        root = torch.linalg.solve_triangular(reverse.flip(-1, -2).mT, identity, upper=False)
+        root = _covariance_root(loadings.mT @ (trust[..., None] * loadings))
         spread = loadings @ root
-        whitened = spread.mT @ (trust * residuals)[..., None]
+        whitened_mean = spread.mT @ (trust * errors)[..., None]
 
         # Each frame's new responsibilities come from predicting it without its own evidence.
         variance = spread.square().sum(-1)
-        others = 1 - trust * variance
-        error = (residuals - (spread @ whitened)[..., 0]) / others
-        log_fit = dist.Normal(0, (variance / others + noise).sqrt()).log_prob(error)
-        self.responsibility[batch.spans] = (log_gate + log_fit.mT).softmax(-1)
-        loc = (root @ whitened)[:, None, ..., 0]
-        return dist.MultivariateNormal(loc, scale_tril=root[:, None], validate_args=False).to_event(1)
+        left_to_others = 1 - trust * variance
+        held_out_errors = (errors - (spread @ whitened_mean)[..., 0]) / left_to_others
+        log_fit = dist.Normal(0, (variance / left_to_others + noise).sqrt()).log_prob(held_out_errors)
+        self.responsibility[batch.spans] = (model.gate.logits(sites, batch.x) + log_fit.mT).softmax(-1)
+
+        mean = (root @ whitened_mean)[..., 0]
+        return dist.MultivariateNormal(mean[:, None], scale_tril=root[:, None], validate_args=False).to_event(1)
+
+
+class _LogNormalGuide(nn.Module):
+    def __init__(self, site: str, start: Tensor) -> None:
+        super().__init__()
+        self.site, self.start = site, start.log()
+        self.shift, self.log_stretch = nn.Parameter(torch.zeros_like(start)), nn.Parameter(torch.zeros_like(start))
+
+    def forward(self) -> Sites:
+        log_normal = dist.LogNormal(self.start + self.shift, STARTING_SPREAD * self.log_stretch.exp())
+        return {self.site: pyro.sample(self.site, log_normal.to_event())}
+
+
+class _CoefficientGuide(nn.Module):
+    """The trend's and the experts' coefficients are drawn together, as they trade against each other."""
+
+    def __init__(self, start: RoughPosterior, device: torch.device) -> None:
+        super().__init__()
+        self.shapes = {name: torch.Size(start.sites[name].shape) for name in COEFFICIENTS if start.sites[name].size}
+        zeros = torch.zeros(len(start.coefficient_root), dtype=torch.float64, device=device)
+        self.shift, self.log_stretch = nn.Parameter(zeros.clone()), nn.Parameter(zeros.clone())
+        self.centre_on(start)
+
+    @torch.no_grad()
+    def centre_on(self, start: RoughPosterior) -> None:
+        self.start = self.shift.new_tensor(np.concatenate([start.sites[name].ravel() for name in COEFFICIENTS]))
+        self.root = self.shift.new_tensor(start.coefficient_root)
+        self.shift.zero_()
+        self.log_stretch.zero_()
+
+    def forward(self) -> Sites:
+        if not self.shapes:
+            return {}
+        normal = dist.MultivariateNormal(self._mean(), scale_tril=self._root(), validate_args=False)
+        joint = pyro.sample("coefficients", normal, infer={"is_auxiliary": True})
+        return {
+            name: pyro.sample(name, dist.Delta(value, event_dim=value.dim()))
+            for name, value in self._split(joint).items()
+        }
+
+    def moments(self) -> tuple[Sites, Tensor]:
+        """The mean of each site, and the covariance of all."""
+        return self._split(self._mean()), self._root() @ self._root().T
+
+    def _mean(self) -> Tensor:
+        return self.start + self.root @ self.shift
+
+    def _root(self) -> Tensor:
+        return self.root * self.log_stretch.exp()
+
+    def _split(self, joint: Tensor) -> Sites:
+        parts = joint.split([shape.numel() for shape in self.shapes.values()])
+        return {name: part.reshape(shape) for (name, shape), part in zip(self.shapes.items(), parts, strict=True)}
+
+
+def _covariance_root(gram: Tensor) -> Tensor:
+    """The lower-triangular L with L Lᵀ = (I + gram)⁻¹."""
+    identity = torch.eye(gram.shape[-1], dtype=gram.dtype, device=gram.device)
+    # Factorising in reverse order makes the inverse of the factor lower triangular.
+    reverse = torch.linalg.cholesky((identity + gram).flip(-1, -2))
+    return torch.linalg.solve_triangular(reverse.flip(-1, -2).mT, identity, upper=False)

@@ -7,7 +7,11 @@ from functools import reduce
 import numpy as np
 import torch
 from gpytorch.kernels import Kernel, PolynomialKernel, ProductKernel, RBFKernel
+from torch import Tensor
 
+from mgpvol.backbone.errors import InputError
+
+MOST_TABLE_BYTES = 2e9
 NEGLIGIBLE = 1e-20  # Smaller entries become zero, as denormal numbers slow a processor down.
 
 
@@ -34,13 +38,24 @@ def in_double(kernel: Kernel) -> Kernel:
 def covariance(kernel: Kernel, first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:
     """k(first, second) as a matrix or, without `second`, k(x, x) for each row of `first`."""
     columns = slice(None) if kernel.active_dims is None else kernel.active_dims.numpy()
-    first, second = first[:, columns], None if second is None else second[:, columns]
+    first = first[:, columns]
+    second = None if second is None else second[:, columns]
     # Calling `forward` on each part skips GPyTorch's lazy wrappers, which cost more than a small kernel does.
     if type(kernel) is ProductKernel:
         return reduce(np.multiply, [covariance(part, first, second) for part in kernel.kernels])
     with torch.no_grad():
         a, b = torch.tensor(first), torch.tensor(first if second is None else second)
         return kernel.forward(a, b, diag=second is None).to_dense().numpy()
+
+
+def diagonals(kernels: Sequence[Kernel], inputs: np.ndarray) -> np.ndarray:
+    """k(x, x) for each row and each kernel, as (rows, kernels). On no columns, a kernel is 1."""
+    distinct, place = distinct_rows(inputs)
+    values = np.ones((len(distinct), len(kernels)))
+    if inputs.shape[1]:
+        for k, kernel in enumerate(kernels):
+            values[:, k] = covariance(kernel, distinct)
+    return values[place]
 
 
 def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,9 +75,33 @@ class KernelTable:
     """
 
     def __init__(self, kernels: Sequence[Kernel], first: np.ndarray, second: np.ndarray) -> None:
-        (left, self.rows), (right, self.columns) = distinct_rows(first), distinct_rows(second)
+        left, self.rows = distinct_rows(first)
+        right, self.columns = distinct_rows(second)
         self.values = np.ones((len(left), len(kernels), len(right)))
         if first.shape[1]:  # With no inputs to tell frames apart, a kernel is constant.
             for k, kernel in enumerate(kernels):
                 values = covariance(kernel, left, right)
                 self.values[:, k] = np.where(np.abs(values) < NEGLIGIBLE, 0, values)
+
+    def block(self, rows: Tensor, columns: Tensor) -> Tensor:
+        """The kernels between some of `first` and some of `second`, as (rows, kernels, columns)."""
+        values, left, right = self.distinct_block(rows, columns)
+        return values[:, :, right][left]
+
+    def distinct_block(self, rows: Tensor, columns: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """`block` between distinct inputs only, and the place there of each of the rows and columns."""
+        left, left_place = np.unique(self.rows[rows.numpy()], return_inverse=True)
+        right, right_place = np.unique(self.columns[columns.numpy()], return_inverse=True)
+        values = self.values[left].take(right, axis=2)
+        return torch.from_numpy(values), torch.from_numpy(left_place), torch.from_numpy(right_place)
+
+
+def check_table_size(families: Sequence[Sequence[Kernel]], inputs: Sequence[np.ndarray], remedy: str) -> None:
+    """Refuse to tabulate each family of kernels on its inputs, if that would take too much memory."""
+    temporaries = 3  # Matrices that GPyTorch makes while it evaluates one kernel.
+    size = 0
+    for kernels, values in zip(families, inputs, strict=True):
+        distinct, _ = distinct_rows(values)
+        size += 8 * (len(kernels) + temporaries) * len(distinct) ** 2
+    if size > MOST_TABLE_BYTES:
+        raise InputError(f"kernels between so many distinct inputs need {size / 1e9:.0f} GB; {remedy}")

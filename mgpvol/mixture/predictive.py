@@ -7,18 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp, ndtr, ndtri
 
-from mgpvol.backbone.compiled import compiled, compiled_leaf
 from mgpvol.backbone.errors import InputError
+from mgpvol.mixture.quantiles import mixture_quantiles
 
-REACH, NODES_PER_UNIT = 9, 128
-_NODES = np.linspace(-REACH, REACH, 2 * REACH * NODES_PER_UNIT + 1)
-_NORMAL = np.column_stack([ndtr(_NODES), np.exp(-0.5 * _NODES**2) / np.sqrt(2 * np.pi)])
-EXTREME_LEVEL = 1e-9
+EXTREME_LEVEL = 1e-9  # Nearer than this to 0 or 1, a quantile is lost in rounding.
+MOST_SAMPLED_VALUES = 50_000_000  # Sampling holds about eight arrays of this size, which is 3 GB.
 
 
 @dataclass(frozen=True)
 class Predictive:
-    """Component c at frame t is N(means[t, c], scales[t, c]²), noise included, with probability weights[t, c]."""
+    """Component c at frame t is N(means[t, c], scales[t, c]²), with probability weights[t, c]."""
 
     weights: np.ndarray
     means: np.ndarray
@@ -29,11 +27,12 @@ class Predictive:
 
     @cached_property
     def mean(self) -> np.ndarray:
+        """(frames,)"""
         return np.einsum("tc,tc->t", self.weights, self.means)
 
     @cached_property
     def std(self) -> np.ndarray:
-        """√(Σ c (σ² + μ²) − mean²): equation 16, corrected."""
+        """√(Σ c (σ² + μ²) − mean²), as (frames,): equation 16, corrected."""
         return np.sqrt(np.einsum("tc,tc->t", self.weights, self.scales**2 + (self.means - self.mean[:, None]) ** 2))
 
     def quantile(self, levels: ArrayLike) -> np.ndarray:
@@ -48,27 +47,38 @@ class Predictive:
         """Quantiles at levels of shape (rows, frames), which may differ from frame to frame."""
         order = np.argsort(levels.T, axis=1)
         ascending = np.take_along_axis(levels.T, order, axis=1).clip(EXTREME_LEVEL, 1 - EXTREME_LEVEL)
-        guesses = self.mean[:, None] + self.std[:, None] * ndtri(ascending[:, :1])
-        found = _solve(self.weights, self.means, self.scales, np.ascontiguousarray(ascending), guesses.ravel(), _NORMAL)
+        guesses = self.mean + self.std * ndtri(ascending[:, :1]).ravel()
+        found = mixture_quantiles(self.weights, self.means, self.scales, ascending, guesses)
         values = np.empty_like(found)
         np.put_along_axis(values, order, found, axis=1)
         return values.T
 
     def sample(self, count: int = 1, seed: int | None = None) -> np.ndarray:
         """(count, frames), independent from frame to frame."""
+        check_sample_size(count, len(self.weights), seed)
         return self.inverse_cdf(np.random.default_rng(seed).random((count, len(self.weights))))
 
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """One value for each frame, by choosing a component and then a value from it."""
+        frames, components = self.weights.shape
+        chosen = np.zeros(frames, int)
+        if components > 1:
+            chosen = (self.weights.cumsum(axis=1)[:, :-1] < rng.random((frames, 1))).sum(axis=1)
+        return rng.normal(self.means[np.arange(frames), chosen], self.scales[np.arange(frames), chosen])
+
     def cdf(self, values: ArrayLike) -> np.ndarray:
+        """The probability of falling below one value at each frame."""
         return np.einsum("tc,tc->t", self.weights, ndtr(self._scores(values)))
 
     def log_prob(self, values: ArrayLike) -> np.ndarray:
         """The log density of one value at each frame."""
         with np.errstate(divide="ignore"):  # Some weights are zero.
             heights = np.log(self.weights / (np.sqrt(2 * np.pi) * self.scales))
-        return logsumexp(heights - 0.5 * self._scores(values) ** 2, axis=1)
+        densities = heights - 0.5 * self._scores(values) ** 2
+        return logsumexp(densities, axis=1) if densities.shape[1] > 1 else densities[:, 0]
 
     def transformed(self, shift: ArrayLike, scale: ArrayLike) -> "Predictive":
-        """The distribution of shift + scale · y."""
+        """The distribution of shift + scale · y. Each is one number, or one for each frame."""
         shift, scale = np.reshape(shift, (-1, 1)), np.reshape(scale, (-1, 1))
         return Predictive(self.weights, shift + scale * self.means, scale * self.scales)
 
@@ -79,58 +89,10 @@ class Predictive:
         return (values.reshape(-1, 1) - self.means) / self.scales
 
 
-@compiled
-def _solve(
-    weights: np.ndarray,
-    means: np.ndarray,
-    scales: np.ndarray,
-    levels: np.ndarray,
-    guess: np.ndarray,
-    normal: np.ndarray,
-) -> np.ndarray:
-    """Halley's method within a shrinking bracket. Levels ascend along each row, and each starts from the last."""
-    quantiles, components = np.empty_like(levels), np.empty((weights.shape[1], 3))
-    for t in range(len(levels)):
-        count, low, top, narrowest = 0, np.inf, -np.inf, np.inf
-        for c in range(weights.shape[1]):
-            if weights[t, c] > 1e-13:
-                components[count, 0], components[count, 1] = weights[t, c], means[t, c]
-                components[count, 2] = 1 / scales[t, c]
-                low, top = min(low, means[t, c] - REACH * scales[t, c]), max(top, means[t, c] + REACH * scales[t, c])
-                count, narrowest = count + 1, min(narrowest, scales[t, c])
-        x = guess[t]
-        cdf, density, slope = _mixture_at(x, components[:count], normal)
-        for k in range(levels.shape[1]):
-            high, root = top, x
-            for attempt in range(200):
-                miss = cdf - levels[t, k]
-                low, high = (max(low, x), high) if miss < 0 else (low, min(high, x))
-                step = -miss / density / max(1 - 0.5 * miss * slope / density**2, 0.5)
-                root = x + step
-                if abs(step) < 2e-3 * narrowest and abs(step * slope) <= 4e-3 * density:  # The error is its cube.
-                    break
-                x = root if low < root < high and attempt % 8 < 7 else 0.5 * (low + high)
-                if high - low < 1e-9 * narrowest:
-                    root = x
-                    break
-                cdf, density, slope = _mixture_at(x, components[:count], normal)
-            quantiles[t, k] = max(root, quantiles[t, k - 1]) if k else root
-    return quantiles
-
-
-@compiled_leaf
-def _mixture_at(x: float, components: np.ndarray, normal: np.ndarray) -> tuple[float, float, float]:
-    """The CDF and two derivatives. Taylor steps from a table are exact to 1e-11, and far faster than erf."""
-    cdf = density = slope = 0.0
-    for c in range(len(components)):
-        weight, precision = components[c, 0], components[c, 2]
-        score = min(max((x - components[c, 1]) * precision, -REACH), REACH)
-        node = np.uint32((score + REACH) * NODES_PER_UNIT + 0.5)
-        z = node / NODES_PER_UNIT - REACH
-        d, height = score - z, weight * normal[node, 1]
-        curve = 0.5 * (z * z - 1) * d * d
-        cdf += weight * normal[node, 0] + height * d * (1 - 0.5 * z * d + curve * (1 / 3))
-        height *= (1 - z * d + curve) * precision
-        density += height
-        slope -= height * score * precision
-    return cdf, density, slope
+def check_sample_size(count: int, frames: int, seed: int | None) -> None:
+    """Refuse a request for samples that makes no sense, or that would not fit in memory."""
+    if count < 1 or (seed or 0) < 0:
+        raise InputError(f"count={count}, seed={seed}: ask for 1 or more samples, with a seed of 0 or more")
+    if count * frames > MOST_SAMPLED_VALUES:
+        most = max(MOST_SAMPLED_VALUES // frames, 1)
+        raise InputError(f"{count} samples of {frames} frames are too many at once; ask for up to {most} for each seed")

@@ -1,21 +1,20 @@
-"""Values of the settings that suit any X: scales come from the columns' standard deviations."""
+"""Values of the settings that suit any X. Lengthscales are shares of the columns' standard deviations."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
-from difflib import get_close_matches
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.inference.settings import EngineSettings
-from mgpvol.mixture.basis import Factor, Term
+from mgpvol.mixture.basis import Term
+from mgpvol.mixture.experts.base import Experts
+from mgpvol.mixture.factor import Factor
+from mgpvol.mixture.inputs import Columns, Data, Inputs
 from mgpvol.mixture.kernels import rbf
-from mgpvol.mixture.settings import ModelSettings
+from mgpvol.regression.settings import Values, choose_preset
 
-Preset = TypeVar("Preset")
-
-MOST_EXACT_ROWS = 400
+MOST_EXACT_ROWS = 400  # Beyond this, exact experts take longer than a user will wait for a default.
+MOST_ADDITIVE_COLUMNS = 20  # With more, a term for each column would make the basis too large.
 PAPER: dict[str, Any] = {
     "experts": 50,
     "exact": True,
@@ -28,85 +27,79 @@ PAPER: dict[str, Any] = {
 }
 
 
-def paper_preset(X: np.ndarray, position: int, exact: bool, grouped: bool) -> dict[str, Any]:
-    kernels = _product_kernels(X, position, np.geomspace(0.02, 2, 10), (0.5, 1, 1.5))
-    return PAPER | kernels | {"experts": min(PAPER["experts"], len(X))}
+def paper_preset(data: Data, overrides: Values) -> dict[str, Any]:
+    """The paper's model and inference, with its 10 × 3 kernels scaled to the columns."""
+    kernels = _product_kernels(data.inputs, overrides, np.geomspace(0.02, 2, 10), (0.5, 1, 1.5))
+    return PAPER | kernels | {"experts": min(PAPER["experts"], len(data))}
 
 
-def default_preset(X: np.ndarray, position: int, exact: bool, grouped: bool) -> dict[str, Any]:
-    scales, columns = _scales(X), tuple(range(X.shape[1]))
+def default_preset(data: Data, overrides: Values) -> dict[str, Any]:
+    """Exact experts where they are cheap or asked for, and otherwise experts on a basis."""
+    rows = len(data)
+    # Sweeps of few rows are cheap, and their posterior is wide, so they get more of them and more draws.
     shared = {
-        "experts": min(8 if exact else 4, len(X)),
         "gate_scale": 0.1,
         "learn_noise": True,
         "weight_spread": 2.5,
-        "sweeps": int(np.clip(2e5 / len(X), 100, 600)),
-        "thinning": int(np.clip(800 / len(X), 1, 5)),
-        "draws": int(np.clip(1e4 / len(X), 8, 64)),
+        "sweeps": int(np.clip(2e5 / rows, 100, 600)),
+        "thinning": int(np.clip(800 / rows, 1, 5)),
+        "draws": int(np.clip(1e4 / rows, 8, 64)),
     }
-    if exact:
-        kernels = _product_kernels(X, position, (0.15, 0.4, 1, 3), (2, 6))
-        return shared | kernels | {"exact": True, "concentration": 2.0, "signal": 0.5, "noise": 0.03}
-
-    def smooth(
-        name: str, chosen: tuple[int, ...], share: float, rank: int, variance: float, novelty: float = 0
-    ) -> Term:
-        factor = Factor(rbf(*share * np.sqrt(len(chosen)) * scales[list(chosen)]), chosen, tolerance=1e-4, rank=rank)
-        return Term(f"{name} at {share:g} sd", factor, variance=variance, novelty=novelty)
-
-    trend = [smooth("all columns", columns, 1.6, 150, 1.0, novelty=1.0)]
-    trend += [smooth("all columns", columns, share, 100, 0.03) for share in (0.4, 0.1)]
-    if 1 < len(columns) <= 20:
-        trend += [smooth(f"column {column}", (column,), 0.6, 12, 0.03) for column in columns]
-    return shared | {
-        "trend": tuple(trend),
-        "expert_terms": (smooth("own", columns, 3, 8, 2.0),),
-        "position_kernels": tuple(rbf(share * scales[position]) for share in (4, 0.5) if grouped),
-        "signal": 0.5,
-        "noise": 0.5,
-    }
+    return shared | (_exact_values if _suits_exact(data, overrides) else _basis_values)(data, overrides)
 
 
 PRESETS = {"default": default_preset, "paper": paper_preset}
 
 
-def preset_values(name: str | None, X: np.ndarray, grouped: bool, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """A preset's settings for X, under the overrides. The default's experts are exact if cheap or asked for."""
-    position = overrides.get("position", 0)
-    if position not in range(X.shape[1]):
-        raise InputError(f"position={position!r}: give a column of X, from 0 to {X.shape[1] - 1}")
-    if name is None:
-        return dict(overrides)
-    needs_basis = grouped or overrides.get("engine") == "svi" or "trend" in overrides or "expert_terms" in overrides
-    own_kernels = "position_kernels" in overrides or "context_kernels" in overrides
-    exact = overrides.get("exact", (len(X) <= MOST_EXACT_ROWS or own_kernels) and not needs_basis)
-    return choose_preset(name, PRESETS)(X, position, exact, grouped) | dict(overrides)
+def preset_values(name: str, data: Data, overrides: Values) -> dict[str, Any]:
+    """A preset's settings for these data. Some depend on what the user has overridden."""
+    return choose_preset(name, PRESETS)(data, overrides)
 
 
-def choose_preset(name: str, presets: Mapping[str, Preset]) -> Preset:
-    if name not in presets:
-        raise InputError(f"preset={name!r}: choose one of {', '.join(presets)}")
-    return presets[name]
+def _suits_exact(data: Data, overrides: Values) -> bool:
+    if isinstance(experts := overrides.get("experts"), Experts):
+        return not experts.enumerable
+    has_terms = "trend" in overrides or "expert_terms" in overrides
+    needs_basis = data.groups is not None or overrides.get("engine") == "svi" or has_terms
+    has_kernels = "position_kernels" in overrides or "context_kernels" in overrides
+    return overrides.get("exact", (len(data) <= MOST_EXACT_ROWS or has_kernels) and not needs_basis)
 
 
-def split_settings(values: Mapping[str, Any]) -> tuple[ModelSettings, EngineSettings]:
-    model, engine = ({field.name for field in fields(kind)} for kind in (ModelSettings, EngineSettings))
-    for name in values.keys() - model - engine:
-        guess = get_close_matches(name, model | engine, 1)
-        raise InputError(
-            f"there is no setting {name!r}; " + (f"did you mean {guess[0]}?" if guess else "see models.md")
-        )
-    return (
-        ModelSettings(**{name: values[name] for name in values.keys() & model}),
-        EngineSettings(**{name: values[name] for name in values.keys() & engine}),
-    )
+def _exact_values(data: Data, overrides: Values) -> dict[str, Any]:
+    kernels = _product_kernels(data.inputs, overrides, (0.15, 0.4, 1, 3), (2, 6))
+    return kernels | {"experts": min(8, len(data)), "exact": True, "concentration": 2.0, "signal": 0.5, "noise": 0.03}
+
+
+def _basis_values(data: Data, overrides: Values) -> dict[str, Any]:
+    """A trend at three lengthscales and on each column alone, and a smooth GP in each expert."""
+    inputs, scales = data.inputs, _scales(data.inputs)
+
+    def smooth(name: str, columns: Columns, share: float, rank: int, variance: float, novelty: float = 0) -> Term:
+        # Distances grow with the root of the number of columns.
+        lengthscales = share * np.sqrt(len(columns)) * scales[[inputs.place(column) for column in columns]]
+        factor = Factor(rbf(*lengthscales), columns, tolerance=1e-4, rank=rank)
+        return Term(f"{name} at {share:g} sd", factor, variance=variance, novelty=novelty)
+
+    trend = [smooth("all columns", inputs.names, 1.6, rank=150, variance=1.0, novelty=1.0)]
+    trend += [smooth("all columns", inputs.names, share, rank=100, variance=0.03) for share in (0.4, 0.1)]
+    if 1 < len(inputs.names) <= MOST_ADDITIVE_COLUMNS:
+        trend += [smooth(f"column {name}", (name,), 0.6, rank=12, variance=0.03) for name in inputs.names]
+    position_scale = scales[_position(inputs, overrides)]
+    return {
+        "experts": min(4, len(data)),
+        "trend": tuple(trend),
+        "expert_terms": (smooth("own", inputs.names, 3, rank=8, variance=2.0),),
+        "position_kernels": () if data.groups is None else (rbf(4 * position_scale), rbf(0.5 * position_scale)),
+        "signal": 0.5,
+        "noise": 0.5,
+    }
 
 
 def _product_kernels(
-    X: np.ndarray, position: int, position_shares: Iterable[float], context_shares: Iterable[float]
+    inputs: Inputs, overrides: Values, position_shares: Iterable[float], context_shares: Iterable[float]
 ) -> dict[str, Any]:
-    """RBF kernels whose lengthscales are these shares of each column's standard deviation."""
-    scales = _scales(X)
+    """RBF kernels on the position, and on all the other columns together."""
+    scales, position = _scales(inputs), _position(inputs, overrides)
     others = np.delete(scales, position)
     return {
         "position_kernels": tuple(rbf(share * scales[position]) for share in position_shares),
@@ -114,6 +107,15 @@ def _product_kernels(
     }
 
 
-def _scales(X: np.ndarray) -> np.ndarray:
-    spread = np.nanstd(X, axis=0)
-    return np.where(spread > 1e-12 * np.nanmax(np.abs(X), axis=0), spread, 1.0)
+def _position(inputs: Inputs, overrides: Values) -> int:
+    position = overrides.get("position", 0)
+    try:
+        return inputs.place(position)
+    except InputError as error:
+        raise InputError(f"position={position!r}: {error}") from error
+
+
+def _scales(inputs: Inputs) -> np.ndarray:
+    """Each column's standard deviation, or 1 where it is constant to within rounding."""
+    spread, size = np.nanstd(inputs.values, axis=0), np.nanmax(np.abs(inputs.values), axis=0)
+    return np.where(spread > 1e-12 * size, spread, 1.0)

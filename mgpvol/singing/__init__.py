@@ -1,1 +1,1 @@
-"""Singing: from recordings and scores to a model of a singer, and back to sound."""
+"""Models of singers: their targets, what a score tells them, their presets, and the curves that they predict."""

@@ -10,38 +10,40 @@ from numpy.typing import ArrayLike
 
 from mgpvol.audio.frames import HOP, Frames
 from mgpvol.backbone.errors import InputError
-from mgpvol.mixture.predictive import Predictive
+from mgpvol.mixture.predictive import Predictive, check_sample_size
 from mgpvol.score.notes import Score
-from mgpvol.singing.motion import Motion
-from mgpvol.singing.takes import Quantity
+from mgpvol.singing.copula import Copula
+from mgpvol.singing.targets.base import Target
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
     """The distribution of a performance on frames 10 ms apart, from time 0. Every array is NaN in rests.
 
-    `quantity` is "db" or "linear" for volume relative to the song's median inside notes, or "cents" for pitch
-    relative to the written note.
+    Values are in the unit of the `target`: volume relative to the song's median, or cents from the written note.
     """
 
     score: Score = field(repr=False)
-    quantity: Quantity
+    target: Target
     frames: Frames = field(repr=False)
     inside_notes: Predictive = field(repr=False)
-    motion: Callable[[], Motion] = field(repr=False)
+    copula: Callable[[], Copula] = field(repr=False)
     predict_legato: Callable[[], "Curve"] = field(repr=False)
     source: Path | None = None  # The score's file, which no output may replace.
 
     @cached_property
     def times(self) -> np.ndarray:
+        """Seconds, as (frames,)."""
         return np.arange(self.frames.number[-1] + 1) * HOP
 
     @cached_property
     def mean(self) -> np.ndarray:
+        """The expected value, as (frames,)."""
         return self._with_rests(self.inside_notes.mean)
 
     @cached_property
     def std(self) -> np.ndarray:
+        """The standard deviation of a performance about the mean, as (frames,)."""
         return self._with_rests(self.inside_notes.std)
 
     @cached_property
@@ -65,9 +67,8 @@ class Curve:
 
     def sample(self, count: int = 1, seed: int | None = None) -> np.ndarray:
         """(count, frames): whole performances."""
-        if count < 1 or (seed or 0) < 0:
-            raise InputError(f"count={count}, seed={seed}: ask for 1 or more performances, with a seed of 0 or more")
-        levels = self.motion().levels(count, len(self.times), np.random.default_rng(seed))
+        check_sample_size(count, len(self.times), seed)
+        levels = self.copula().levels(count, len(self.times), np.random.default_rng(seed))
         return self._with_rests(self.inside_notes.inverse_cdf(levels[:, self.frames.number]))
 
     def log_prob(self, values: ArrayLike) -> np.ndarray:

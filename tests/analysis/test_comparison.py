@@ -27,5 +27,5 @@ def test_a_take_goes_to_its_singer(comparison):
 
 def test_unlike_quantities_are_refused(singer, takes_folder):
     linear = mgpvol.fit(takes_folder, scale="linear", sweeps=2, align=False)
-    with pytest.raises(mgpvol.InputError, match="b: it models linear"):
+    with pytest.raises(mgpvol.InputError, match="b: its volume is in × median, and a's in dB"):
         mgpvol.compare({"a": singer, "b": linear})

@@ -3,10 +3,8 @@ import pytest
 from scipy.stats import norm
 
 import mgpvol
-import spice
 from mgpvol.analysis.evaluation import Scores, split_takes
 from mgpvol.mixture.predictive import Predictive
-from mgpvol.singing.takes import read_takes
 
 
 def test_the_scores_of_a_true_normal_are_the_known_ones():
@@ -17,8 +15,7 @@ def test_the_scores_of_a_true_normal_are_the_known_ones():
     assert scores.log_density == pytest.approx(-norm.entropy(scale=2), abs=1e-3)
 
 
-def test_no_split_trains_on_what_it_holds_out(takes_folder):
-    takes = read_takes(takes_folder, spice.estimate, align=False)
+def test_no_split_trains_on_what_it_holds_out(takes):
     folds = split_takes(takes, "songs")
     assert [take for _, held_out in folds for take in held_out] == takes
     assert all(len(training) == 2 and held_out[0] not in training for training, held_out in folds)

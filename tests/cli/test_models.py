@@ -12,7 +12,7 @@ from matplotlib.image import imread
 
 import mgpvol
 from mgpvol.cli import main
-from mgpvol.inference.trace import import_arviz
+from mgpvol.diagnostics.trace import import_arviz
 
 
 @pytest.fixture

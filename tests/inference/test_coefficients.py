@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from dense import dense_covariance, dense_features, make_problem, random_state
 
-from mgpvol.inference import coefficients
+from mgpvol.inference.conjugate import coefficients
 
 
 @pytest.mark.parametrize("batch", [1, coefficients.BATCH_ENTRIES])
@@ -10,11 +10,11 @@ def test_the_conditional_is_dense_generalised_least_squares(batch, monkeypatch):
     monkeypatch.setattr(coefficients, "BATCH_ENTRIES", batch)
     problem = make_problem("linear", 100)
     state = random_state(problem)
-    features = dense_features(problem.model, problem.X, state.assignment)
+    features = dense_features(problem.model, problem.inputs, state.assignment)
     weighted = np.linalg.solve(dense_covariance(problem, state), features).T
     covariance = np.linalg.inv(weighted @ features + np.eye(features.shape[1]))
     found = coefficients.conditional(problem, state)
-    np.testing.assert_allclose(found.mean, covariance @ weighted @ problem.y, atol=1e-9)
+    np.testing.assert_allclose(found.mean, covariance @ weighted @ problem.data.y, atol=1e-9)
     np.testing.assert_allclose(found.covariance(), covariance, atol=1e-9)
     rng = np.random.default_rng(0)
     np.testing.assert_allclose(np.cov([found.draw(rng) for _ in range(20_000)], rowvar=False), covariance, atol=0.03)

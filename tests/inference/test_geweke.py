@@ -1,72 +1,62 @@
 """Geweke's joint-distribution test: a sweep, alternated with fresh data from the model, must keep the prior."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from dense import make_problem
+from dense import make_data, make_settings
+from own_parts import SignGate
 from pyro import poutine
 
-from mgpvol import GibbsEM
+from mgpvol import GibbsEM, MixtureModel
 from mgpvol.backbone.device import seeded
-from mgpvol.inference.kernel import Start
-from mgpvol.inference.problem import Problem
-from mgpvol.inference.sites import from_sites
+from mgpvol.inference.conjugate.problem import State
+from mgpvol.inference.gibbs.joint import Joint
+from mgpvol.inference.gibbs.kernel import Start
+from mgpvol.mixture.inputs import Data
+from mgpvol.mixture.sites import as_arrays, as_tensors
 
 ROUNDS, BATCHES = 1500, 25
-
-
-def simulate(problem, sites):
-    """All sites of the Pyro model, drawing those that are not given."""
-    trace = poutine.trace(poutine.condition(problem.model, sites)).get_trace(
-        problem.X, None, problem.groups, False, True
-    )
-    return {name: site["value"] for name, site in trace.nodes.items() if site["type"] == "sample" and name != "frame"}
+GATES = {
+    "three experts": {"experts": 3, "gate_columns": (2,), "concentration": 2.0},
+    "Dirichlet process": {"experts": "auto", "gate_columns": (2,), "concentration": 2.0},
+    "a user's gate": {"gate": SignGate(columns=(2,))},
+}
 
 
 def features(sites):
-    z, y, x = (sites[name].numpy() for name in ("assignment", "y", "x"))
-    z = z.astype(int)
-    weight, noise = np.log(sites["weights"][z[0], -1].item()), np.log(sites["noise"][z[0]].item())
-    trend, own = sites["trend"][0].item(), sites["expert_coefficients"][z[0], -1].item()
-    precision = sites["gate_precision"][z[0], 0, 0].item()
-    gate_error = (x[0, 0] - sites["gate_mean"][z[0], 0].item()) ** 2 * precision
-    return [
-        len(set(z)),
-        z[0] == z[-1],
-        weight,
-        weight**2,
-        noise,
-        noise**2,
-        trend,
-        trend**2,
-        own**2,
-        np.log(precision),
-        gate_error,
-        np.log(y[0] ** 2),
-    ]
+    z = sites["assignment"].astype(int)
+    weight, noise = np.log(sites["weights"][z[0], -1]), np.log(sites["noise"][z[0]])
+    trend, own = sites["trend"][0], sites["expert_coefficients"][z[0], -1]
+    if "sides" in sites:
+        gate = [sites["sides"][0, z[0]], sites["sides"][1, 0] ** 2]
+    else:
+        precision = sites["gate_precision"][z[0], 0, 0]
+        gate = [np.log(precision), (sites["x"][0, 0] - sites["gate_mean"][z[0], 0]) ** 2 * precision]
+    experts = [weight, weight**2, noise, noise**2, trend, trend**2, own**2]
+    return [len(set(z)), z[0] == z[-1], *experts, *gate, np.log(sites["y"][0] ** 2)]
 
 
-@pytest.mark.parametrize("experts", [3, "auto"])
-def test_the_whole_kernel_keeps_the_joint_distribution(experts):
-    # The gate has a column of its own, which is redrawn with y.
-    problem = make_problem("linear", 5, experts=experts, learn_noise=True, weight_spread=0.6, concentration=2.0)
-    X = np.c_[problem.X, np.linspace(-1, 1, 5)]
-    settings = replace(problem.settings, gate_columns=(2,))
-    problem = Problem(problem.model.for_inputs(X, settings), X, problem.y, problem.groups)
-    rng, forward, chained = np.random.default_rng(0), [], []
+@pytest.mark.parametrize("gate", GATES)
+def test_the_whole_kernel_keeps_the_joint_distribution(gate):
+    # The gate has a column of its own, which is redrawn with y if the gate generates it.
+    data = make_data(5)
+    X, generative = np.c_[data.inputs.values, np.linspace(-1, 1, 5)], "gate" not in GATES[gate]
+    model = MixtureModel.for_inputs(X, make_settings("linear", learn_noise=True, weight_spread=0.6, **GATES[gate]))
+
+    def simulate(given):
+        """All sites of the Pyro model, drawing those that are not given."""
+        trace = poutine.trace(poutine.condition(model, as_tensors(given))).get_trace(X, None, data.groups, generative)
+        return as_arrays({k: v["value"] for k, v in trace.nodes.items() if v["type"] == "sample" and k != "frame"})
+
+    rng, chained = np.random.default_rng(0), []
     with seeded(0):
-        sites = simulate(problem, {})
+        sites = simulate({})
         for _ in range(ROUNDS):
-            now = Problem(problem.model, np.c_[X[:, :2], sites.pop("x")], sites.pop("y").numpy(), problem.groups)
-            start = Start(
-                now, rng, reached=({k: v.numpy() for k, v in sites.items()}, now.weigh(from_sites(now.model, sites)))
-            )
-            kernel = GibbsEM(now.model, start=start)
+            now = Joint(model, Data.of(np.c_[X[:, :2], sites.pop("x", X[:, 2])], sites.pop("y"), data.groups))
+            kernel = GibbsEM(model, start=Start(now, rng, reached=(sites, now.weigh(State.of(sites)))))
             kernel.setup(0)
-            sites = simulate(problem, kernel.sample(kernel.initial_params))
+            sites = simulate(as_arrays(kernel.sample(kernel.initial_params)))
             chained.append(features(sites))
-        forward = [features(simulate(problem, {})) for _ in range(ROUNDS // 2)]
+        forward = [features(simulate({})) for _ in range(ROUNDS // 2)]
     means = np.reshape(chained, (BATCHES, -1, len(chained[0]))).mean(axis=1)
     error = np.sqrt(means.var(axis=0, ddof=1) / BATCHES + np.var(forward, axis=0) / len(forward))
     assert np.abs((means.mean(axis=0) - np.mean(forward, axis=0)) / error).max() < 3.7

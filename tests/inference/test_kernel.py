@@ -6,18 +6,18 @@ import pyro
 import pyro.distributions as dist
 import pytest
 import torch
-from dense import KINDS, make_problem
+from dense import KINDS, make_problem, make_settings
 from pyro.infer import MCMC
 
-from mgpvol import EngineSettings, GibbsEM, InputError, MixtureModel
+from mgpvol import EngineSettings, GibbsEM, InputError, MixtureModel, NormalLikelihood, NormalWishartGate
 from mgpvol.backbone.device import seeded
-from mgpvol.inference import chains, checkpoint
+from mgpvol.inference.gibbs import chains, checkpoint
 
 
 def run(model, problem, **settings):
     with seeded(0):
         mcmc = MCMC(GibbsEM(model, EngineSettings(**settings)), 4, 3, disable_progbar=True)
-        mcmc.run(torch.tensor(problem.X), torch.tensor(problem.y), groups=problem.groups)
+        mcmc.run(torch.tensor(problem.inputs.values), torch.tensor(problem.data.y), groups=problem.data.groups)
     return mcmc.get_samples()
 
 
@@ -30,30 +30,34 @@ def test_the_weights_after_the_warm_up(after_warmup, moving):
     assert torch.equal(weights[0], weights[-1]) != moving
 
 
-class HeavyTailed(MixtureModel):
-    def likelihood(self, means, blocks):
-        return dist.StudentT(3, means).to_event(1)
+class Disguised(NormalLikelihood):
+    def observe(self, sites, means, blocks, noise, y):
+        return pyro.sample("y", dist.StudentT(3, means).to_event(1), obs=y)
 
 
 class ExtraSite(MixtureModel):
-    def expert_means(self, *features):
-        return super().expert_means(*features) + pyro.sample("shift", dist.Normal(0, 1))
+    def sample_experts_and_noise(self, device=None):
+        return super().sample_experts_and_noise() | {"shift": pyro.sample("shift", dist.Normal(0, 1))}
 
 
-class OtherGate(MixtureModel):
-    def gate_parameters(self, device=None):
-        mean, precision = super().gate_parameters()
-        return mean, 2 * precision
+class OtherGate(NormalWishartGate):
+    def assign(self, inputs, links, experts, draw_inputs):
+        return super().assign(inputs.replaced((0,), 2 * inputs.select((0,))), links, experts, draw_inputs)[0], inputs
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    ("edited", "cause"), [(HeavyTailed, "log joint"), (ExtraSite, "shift"), (OtherGate, "log joint")]
+    ("model_class", "parts", "cause"),
+    [
+        (MixtureModel, {"likelihood": Disguised()}, "log joint"),
+        (ExtraSite, {}, "shift"),
+        (MixtureModel, {"gate": OtherGate()}, "log joint"),
+    ],
 )
-def test_a_model_of_another_structure_is_refused(kind, edited, cause):
+def test_a_model_of_another_structure_is_refused(kind, model_class, parts, cause):
     problem = make_problem(kind, 30)
     with pytest.raises(InputError, match=f"cannot sample this model.*{cause}"):
-        run(edited.for_inputs(problem.X, problem.settings), problem)
+        run(model_class.for_inputs(problem.inputs, make_settings(kind, **parts)), problem)
 
 
 def test_a_plain_function_is_refused():
@@ -65,13 +69,13 @@ def test_a_changed_prior_is_honoured():
     problem = make_problem("linear", 30, experts="auto")
     occupied = []
     for concentration in (0.01, 1000.0):
-        model = MixtureModel.for_inputs(problem.X, replace(problem.settings, concentration=concentration))
+        model = make_problem("linear", 30, experts="auto", concentration=concentration).model
         occupied.append(len(run(model, problem)["assignment"][-1].unique()))
     assert occupied[0] < 8 < occupied[1]
 
 
 def assert_same(first, second):
-    for ours, theirs in zip(vars(first).values(), vars(second).values(), strict=True):
+    for ours, theirs in [(first.sites, second.sites), (first.statistics, second.statistics)]:
         assert ours.keys() == theirs.keys()
         for name in ours:
             np.testing.assert_array_equal(ours[name], theirs[name], name)
@@ -80,18 +84,18 @@ def assert_same(first, second):
 @pytest.mark.parametrize("kind", KINDS)
 def test_chains_differ_from_each_other_but_not_with_how_many_run_at_once(kind):
     problem, settings = make_problem(kind, 60), EngineSettings(sweeps=10, chains=3)
-    together = chains.run_chains(problem, settings, show=False)
+    together = chains.run_gibbs(problem.model, problem.data, settings, show=False)
     with joblib.parallel_config("sequential"):
-        assert_same(together, chains.run_chains(problem, settings, show=False))
+        assert_same(together, chains.run_gibbs(problem.model, problem.data, settings, show=False))
     assert not np.array_equal(*together.sites["assignment"][:2])
-    other_seed = chains.run_chains(problem, replace(settings, seed=1), show=False)
+    other_seed = chains.run_gibbs(problem.model, problem.data, replace(settings, seed=1), show=False)
     assert not np.array_equal(together.sites["assignment"], other_seed.sites["assignment"])
 
 
 @pytest.mark.parametrize("sweeps_done", [2, 7, 15])
 def test_an_interrupted_run_resumes_to_the_same_result(sweeps_done, tmp_path, monkeypatch):
     problem, settings, done = make_problem("linear", 40), EngineSettings(sweeps=12, chains=2), []
-    whole, sample = chains.run_chains(problem, settings, show=False), GibbsEM.sample
+    whole, sample = chains.run_gibbs(problem.model, problem.data, settings, show=False), GibbsEM.sample
 
     def counted(kernel, params):
         done.append(1)
@@ -103,8 +107,8 @@ def test_an_interrupted_run_resumes_to_the_same_result(sweeps_done, tmp_path, mo
     monkeypatch.setattr(GibbsEM, "sample", counted)
     with joblib.parallel_config("sequential"):
         with pytest.raises(KeyboardInterrupt):
-            chains.run_chains(problem, settings, False, tmp_path / "fit")
-        assert_same(whole, chains.run_chains(problem, settings, False, tmp_path / "fit"))
+            chains.run_gibbs(problem.model, problem.data, settings, False, tmp_path / "fit")
+        assert_same(whole, chains.run_gibbs(problem.model, problem.data, settings, False, tmp_path / "fit"))
     assert len(done) == 2 * 12 + 1
     assert not list(tmp_path.iterdir())
 

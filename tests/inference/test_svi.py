@@ -16,7 +16,7 @@ from mgpvol.mixture.enumerable import EnumerableMixture
 
 
 def enumerable_of(problem):
-    return EnumerableMixture(problem.model, problem.X, problem.y, problem.groups, torch.device("cpu"))
+    return EnumerableMixture(problem.model, problem.data, torch.device("cpu"))
 
 
 def test_the_enumerated_marginal_is_the_sum_over_all_assignments():
@@ -25,24 +25,29 @@ def test_the_enumerated_marginal_is_the_sum_over_all_assignments():
     batch = enumerable.batch(np.arange(2))
     with seeded(0):
         trace = poutine.trace(enumerable).get_trace(batch)
-    names = ("shares", "gate_mean", "gate_precision", "weights", "trend", "expert_coefficients", "take")
+    names = ("shares", "gate_mean", "gate_precision", "weights", "trend", "expert_coefficients", "residual")
     sites = {name: trace.nodes[name]["value"] for name in names}
     found = -TraceEnum_ELBO(max_plate_nesting=2).loss(poutine.condition(enumerable, sites), lambda batch: None, batch)
 
     shares, mean, precision, weights, trend, own, take = sites.values()
-    takes = (enumerable.take_loadings(batch, weights) @ take[:, 0, :, :, None])[..., 0].mT[batch.mask].numpy()
-    residuals = problem.residuals(np.r_[trend, own.ravel()]) - takes
-    gates = [multivariate_normal(m, np.linalg.inv(p)).logpdf(problem.X) for m, p in zip(mean, precision, strict=True)]
+    takes = (enumerable.loadings(batch, weights) @ take[:, 0, :, :, None])[..., 0].mT[batch.mask].numpy()
+    state = problem.initial_state(np.zeros(5))
+    state.coefficients = np.r_[trend, own.ravel()]
+    residuals = problem.expert_state(state).residuals - takes
+    gates = [
+        multivariate_normal(m, np.linalg.inv(p)).logpdf(problem.inputs.values)
+        for m, p in zip(mean, precision, strict=True)
+    ]
     scores = np.log(shares.numpy()) + np.transpose(gates) + norm(0, np.sqrt(0.3)).logpdf(residuals)
     summed = logsumexp([scores[range(5), z].sum() for z in product(range(3), repeat=5)])
     priors = sum(float(trace.nodes[name]["fn"].log_prob(value).sum()) for name, value in sites.items())
     assert found == pytest.approx(summed + priors, abs=1e-6)
 
 
-def test_the_take_basis_has_the_covariance_that_gibbs_uses():
+def test_the_residual_basis_has_the_covariance_that_gibbs_uses():
     problem = make_problem("linear", 60, experts=1)
     state, enumerable = random_state(problem), enumerable_of(problem)
-    loadings = enumerable.take_loadings(enumerable.batch(np.array([1])), torch.tensor(state.variances[:, :-1]))[0, 0]
+    loadings = enumerable.loadings(enumerable.batch(np.array([1])), torch.tensor(state.variances[:, :-1]))[0, 0]
     np.testing.assert_allclose(
         loadings @ loadings.T + 0.3 * torch.eye(10), dense_covariance(problem, state)[10:20, 10:20], atol=2e-3
     )
@@ -81,8 +86,18 @@ def test_svi_on_cuda():
 
 @pytest.mark.parametrize("experts", [1, 2])
 def test_one_expert_and_a_last_batch_of_one_span(experts, monkeypatch):
-    monkeypatch.setattr("mgpvol.inference.svi.BATCH_FRAMES", 5)
-    monkeypatch.setattr("mgpvol.inference.svi.MOST_DRAWS", 1)
+    monkeypatch.setattr("mgpvol.inference.svi.engine.BATCH_FRAMES", 5)
+    monkeypatch.setattr("mgpvol.inference.svi.engine.MOST_DRAWS", 1)
     x = np.arange(25.0)
     model = mgpvol.GPMixture(experts, engine="svi", steps=2, draws=1).fit(x, x, x // 5)
-    assert model.fitted.samples.sites["assignment"].shape == (1, 1, 25)
+    assert model.fitted.posterior.sites["assignment"].shape == (1, 1, 25)
+
+
+def test_predictions_come_from_the_guide_as_it_learns():
+    """The guide starts from a k-means partition, which misses this step."""
+    x = np.linspace(-3, 3, 200)
+    y = 0.05 * np.random.default_rng(0).normal(size=200) + (x > 2)
+    level = {"preset": None, "expert_terms": (mgpvol.Term("level", variance=4.0),), "learn_noise": True, "draws": 4}
+    early, late = (mgpvol.GPMixture(2, engine="svi", steps=steps, **level).fit(x, y) for steps in (1, 300))
+    assert early.predict([2.8]).quantile(0.5)[0] < 0.5
+    assert late.predict([2.8]).quantile(0.5)[0] == pytest.approx(1, abs=0.1)

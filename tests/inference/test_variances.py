@@ -3,7 +3,7 @@ import pytest
 from dense import KINDS, dense_covariance, gpytorch_covariance, make_problem, random_state
 from scipy.stats import norm
 
-from mgpvol.inference import variances
+from mgpvol.inference.conjugate import variances
 from mgpvol.mixture.kernels import rbf
 
 
@@ -25,14 +25,14 @@ def test_neither_update_ever_lowers_the_likelihood_and_the_multiplicative_one_go
 def test_the_em_step_is_equations_23_to_26_where_the_kernels_can_be_inverted():
     kernels = {"position_kernels": (rbf(0.02), rbf(0.05)), "context_kernels": (rbf(0.5),)}
     problem = make_problem("exact", 9, experts=1, learn_noise=True, weight_spread=None, **kernels)
-    problem = type(problem)(problem.model, problem.X[1:], problem.y[1:], None)  # Without the duplicate row.
-    state = random_state(problem)
+    problem = type(problem)(problem.model, problem.data.rows(slice(1, None)))  # Without the duplicate row.
+    state, X = random_state(problem), problem.inputs.values
     precision = np.linalg.inv(dense_covariance(problem, state))
-    grams = [*(gpytorch_covariance(problem.settings, one, problem.X, problem.X) for one in np.eye(2)), np.eye(8)]
+    grams = [*(gpytorch_covariance(problem, one, X, X) for one in np.eye(2)), np.eye(8)]
     expected = []
     for weight, gram in zip(state.variances[0], grams, strict=True):
         prior = weight * gram
-        mean = prior @ precision @ problem.y
+        mean = prior @ precision @ problem.data.y
         second_moment = prior - prior @ precision @ prior + np.outer(mean, mean)
         expected.append(np.trace(np.linalg.solve(gram, second_moment)) / 8)
     np.testing.assert_allclose(variances.maximise(problem, state, problem.weigh(state), "em")[0], expected, rtol=1e-7)
@@ -44,13 +44,13 @@ def test_resampling_has_the_posterior_that_a_grid_gives():
     grid = np.stack(np.meshgrid(*[np.linspace(-4, 4, 33)] * 2), axis=-1).reshape(-1, 2)
     scores = []
     for point in grid:
-        state.variances[0] = problem.settings.initial_variances * np.exp(point)
+        state.variances[0] = problem.medians * np.exp(point)
         scores.append(problem.weigh(state).log_likelihood[0] + norm.logpdf(point).sum())
     posterior, draws = np.exp(scores - np.max(scores)), []
-    state.variances[0] = problem.settings.initial_variances
+    state.variances[0] = problem.medians
     for _ in range(12_000):
         state.variances, _ = variances.resample(problem, state, problem.weigh(state), rng)
-        draws.append(np.log(state.variances[0] / problem.settings.initial_variances))
+        draws.append(np.log(state.variances[0] / problem.medians))
     mean = np.average(grid, axis=0, weights=posterior)
     np.testing.assert_allclose(np.mean(draws, axis=0), mean, atol=0.06)
     np.testing.assert_allclose(

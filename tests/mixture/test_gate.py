@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal, multivariate_t
 
-from mgpvol import InputError, ModelSettings
-from mgpvol.mixture.gate import NormalWishart, gate_probabilities
-from mgpvol.mixture.partition import Urn, links_of
+from mgpvol import InputError, NormalWishartGate
+from mgpvol.mixture.gates.urn import Urn
+from mgpvol.mixture.inputs import Inputs, links_of
 
 X = np.random.default_rng(0).normal([60, 0.3], [4, 0.2], (30, 2))
-PRIOR = NormalWishart.around(X, ModelSettings())
+GATE = NormalWishartGate().covering(Inputs.of(X))
+PRIOR = GATE.prior
 
 
 def posterior_of(x, copies=1):
@@ -30,22 +31,26 @@ def test_equation_27_uses_the_scatter_about_the_experts_own_mean():
 
 
 def test_the_evidence_grows_by_a_student_t():
-    before, after = posterior_of(X[:7]), posterior_of(X[:8])
+    def log_joint(frames):  # With one expert, the assignments are certain.
+        z = np.zeros(frames, int)
+        return GATE.sampler(X[:frames], links_of(None, frames), 1).scorer({}, z).log_joint(z, 0, frames)
+
+    before = posterior_of(X[:7])
     freedom = before.freedom[0] - 1
     student = multivariate_t(before.mean[0], before.scatter[0] * (1 + 1 / before.strength[0]) / freedom, freedom)
-    assert after.log_normaliser()[0] - before.log_normaliser()[0] - np.log(np.pi) == pytest.approx(student.logpdf(X[7]))
+    assert log_joint(8) - log_joint(7) == pytest.approx(student.logpdf(X[7]))
 
 
 def test_draws_have_the_right_moments():
     posterior = posterior_of(X[:7], 40_000)
-    mean, precision = posterior.draw(np.random.default_rng(0))
+    mean, precision = posterior.draw(np.random.default_rng(0)).values()
     np.testing.assert_allclose(precision.mean(0), 10 * np.linalg.inv(posterior.scatter[0]), rtol=0.02, atol=0.005)
     np.testing.assert_allclose(mean.mean(0), posterior.mean[0], rtol=0.01)
     np.testing.assert_allclose(mean.var(0), posterior.scatter[0].diagonal() / 7 / 7.1, rtol=0.04)
 
 
 def test_markov_gate_probabilities_are_the_marginals_over_all_paths():
-    mean, precision = posterior_of(X[:4], 3).draw(np.random.default_rng(1))
+    mean, precision = posterior_of(X[:4], 3).draw(np.random.default_rng(1)).values()
     shares, links = np.array([0.5, 0.3, 0.2]), links_of(np.array([0, 0, 0, 1, 1]), 5)
     alone = shares * np.transpose(
         [multivariate_normal(m, np.linalg.inv(p)).pdf(X[:5]) for m, p in zip(mean, precision, strict=True)]
@@ -53,14 +58,15 @@ def test_markov_gate_probabilities_are_the_marginals_over_all_paths():
     expected = np.zeros((5, 3))
     for z in product(range(3), repeat=5):
         expected[range(5), z] += alone[range(5), z].prod() * np.exp(1.5 * np.sum((np.diff(z) == 0) & links[1:]))
-    found = gate_probabilities(X[:5], links, shares, mean, precision, 1.5)
+    sites = {"shares": shares, "gate_mean": mean, "gate_precision": precision}
+    found = NormalWishartGate(stickiness=1.5).probabilities(sites, X[:5], links)
     np.testing.assert_allclose(found, expected / expected.sum(axis=1, keepdims=True))
 
 
 @pytest.mark.parametrize("experts", [3, "auto"])
 def test_the_urn_is_a_distribution_and_its_shares_are_its_conditionals(experts):
-    urn = Urn(ModelSettings(experts, concentration=1.7))
-    slots = urn.settings.slots
+    slots = 24 if experts == "auto" else experts
+    urn = Urn(slots, 1.7, dirichlet_process=experts == "auto")
 
     def probability(z):
         (by_size, by_occupied), counts = urn.tables(len(z)), np.bincount(z, minlength=slots)

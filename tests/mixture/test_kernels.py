@@ -8,11 +8,12 @@ import pytest
 import torch
 from gpytorch.constraints import Interval
 
-from mgpvol import Factor, ModelSettings, Term
+from mgpvol import BasisExperts, Factor, Term
 from mgpvol.mixture.basis import Basis
-from mgpvol.mixture.kernel_format import describe, rebuild
+from mgpvol.mixture.inputs import Inputs
 from mgpvol.mixture.kernels import KernelTable, covariance, in_double, linear, rbf
-from mgpvol.singing.motion import vibrato
+from mgpvol.singing.copula import vibrato
+from mgpvol.storage.kernels import describe, rebuild
 
 X = np.random.default_rng(0).normal(size=(40, 2))[np.arange(60) % 40]
 KERNELS = {
@@ -24,6 +25,10 @@ KERNELS = {
     "constrained": gk.RQKernel(lengthscale_constraint=Interval(0.1, 3.0)),
     "vibrato": gk.ScaleKernel(vibrato(2.0), active_dims=[0]),
 }
+
+
+def covering(terms, X):
+    return Basis.of(terms).covering(Inputs.of(X))
 
 
 @pytest.fixture(params=KERNELS)
@@ -54,7 +59,8 @@ def test_a_description_rebuilds_it_exactly(kernel):
 
 def test_a_basis_and_what_it_misses_add_up_to_the_kernel(kernel, gram):
     fine, coarse = (
-        Basis.covering([Term("t", Factor(kernel, (0, 1), tolerance=t), variance=2.0)], X).design(X) for t in (1e-9, 0.3)
+        covering([Term("t", Factor(kernel, (0, 1), tolerance=t), variance=2.0)], X).design(Inputs.of(X))
+        for t in (1e-9, 0.3)
     )
     np.testing.assert_allclose(fine.dense() @ fine.dense().T, 2 * gram, atol=1e-4)
     np.testing.assert_allclose((coarse.dense() ** 2).sum(1) + coarse.unexplained, 2 * gram.diagonal(), atol=1e-6)
@@ -64,21 +70,21 @@ def test_a_crossed_term_is_the_product_of_its_kernels():
     inputs = np.c_[X[:, 0], np.repeat([0, 2, 1], 20)]
     embedding = np.array([[0.0], [0.5], [2.0]])
     term = Term("t", Factor(rbf(1.0), (0,), tolerance=1e-10), (Factor(rbf(1.0), (1,), embedding, 1e-10),))
-    design, classes = Basis.covering([term], inputs).design(inputs), embedding[inputs[:, 1].astype(int)]
+    design, classes = covering([term], inputs).design(Inputs.of(inputs)), embedding[inputs[:, 1].astype(int)]
     expected = np.exp(-0.5 * ((inputs[:, :1] - inputs[:, 0]) ** 2 + (classes - classes.T) ** 2))
     np.testing.assert_allclose(design.dense() @ design.dense().T, expected, atol=1e-6)
     coefficients = np.arange(design.size)
-    np.testing.assert_allclose(design.evaluate(coefficients), design.dense() @ coefficients)
+    np.testing.assert_allclose(design @ coefficients, design.dense() @ coefficients)
 
 
 def test_far_from_the_data_the_variance_is_the_novelty():
-    basis = Basis.covering([Term("t", Factor(rbf(1.0), (0,)), variance=0.01, novelty=3.0)], X)
-    near, far = basis.design(np.array([[0.0, 0], [50, 0]])).unexplained
+    basis = covering([Term("t", Factor(rbf(1.0), (0,)), variance=0.01, novelty=3.0)], X)
+    near, far = basis.design(Inputs.of(np.array([[0.0, 0], [50, 0]]))).unexplained
     assert (near, far) == pytest.approx((0, 3), abs=0.03)
 
 
-def test_the_settings_keep_a_float64_copy_of_a_lone_kernel():
-    (kept,) = ModelSettings(position_kernels=(kernel := gk.RBFKernel())).position_kernels
+def test_the_experts_keep_a_float64_copy_of_a_lone_kernel():
+    (kept,) = BasisExperts(position_kernels=(kernel := gk.RBFKernel())).position_kernels
     kernel.lengthscale = 3.0
     assert (kept.lengthscale.dtype, kernel.lengthscale.dtype) == (torch.float64, torch.float32)
     assert kept.lengthscale.item() == pytest.approx(np.log(2))

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from dense import KINDS, dense_covariance, make_problem, random_state
+from dense import KINDS, dense_covariance, dense_residuals, make_problem, random_state
 from pyro import poutine
 from pyro.infer import Predictive
 
 from mgpvol import InputError, ModelSettings
 from mgpvol.backbone.device import seeded
-from mgpvol.inference.sites import to_sites
+from mgpvol.mixture.sites import as_tensors
 
 
 @pytest.mark.filterwarnings("error")
@@ -14,7 +14,9 @@ from mgpvol.inference.sites import to_sites
 def test_prior_predictive_draws(kind):
     problem = make_problem(kind, 12)
     with seeded(0):
-        draws = Predictive(problem.model, num_samples=5)(problem.X, groups=problem.groups, draw_inputs=True)
+        draws = Predictive(problem.model, num_samples=5)(
+            problem.inputs.values, groups=problem.data.groups, draw_inputs=True
+        )
     assert draws["y"].squeeze().shape == (5, 12)
     assert draws["x"].shape == (5, 12, 2)
     assert all(values.isfinite().all() and values.double().std() > 0 for values in draws.values())
@@ -24,11 +26,11 @@ def test_prior_predictive_draws(kind):
 def test_y_is_drawn_with_the_experts_means_and_covariance(kind):
     problem = make_problem(kind, 12)
     state = random_state(problem)
-    conditioned = poutine.condition(problem.model, to_sites(problem.model, state, np.zeros(0), np.zeros(0)))
+    conditioned = poutine.condition(problem.model, as_tensors(problem.sites(state)))
     with seeded(0):
-        trace = poutine.trace(conditioned).get_trace(problem.X, groups=problem.groups, collapsed=True)
+        trace = poutine.trace(conditioned).get_trace(problem.inputs.values, groups=problem.data.groups)
         draws = trace.nodes["y"]["fn"].sample([100_000]).numpy()
-    means = problem.y - problem.residuals(state.coefficients)[range(12), state.assignment]
+    means = problem.data.y - dense_residuals(problem, state)
     np.testing.assert_allclose(draws.mean(axis=0), means, atol=0.03)
     whitened = np.linalg.solve(np.linalg.cholesky(dense_covariance(problem, state)), draws.T)
     np.testing.assert_allclose(np.cov(whitened), np.eye(12), atol=0.02)

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import mgpvol
 from mgpvol import GPMixture, InputError
-from mgpvol.inference import svi
+from mgpvol.inference.svi import engine as svi
 
 QUICK = {"sweeps": 40, "thinning": 1}
 
@@ -28,7 +28,7 @@ def regimes(rows, seed=0):
 def test_planted_experts_are_recovered(settings):
     x, y, regime = regimes(240)
     model = GPMixture(**settings, sweeps=150, thinning=1, chains=1).fit(x, y)
-    assert adjusted_rand_score(regime, model.fitted.draws[-1].assignment) > 0.9
+    assert adjusted_rand_score(regime, model.fitted.posterior.draws[-1].sites["assignment"]) > 0.9
 
 
 @pytest.mark.parametrize("rows", [200, 900], ids=["exact", "linear"])
@@ -82,7 +82,7 @@ def test_degenerate_data_are_ordinary(X, y, exact):
         ({"update": "fast"}, ([0, 1], [0, 1]), "em, multiplicative"),
         ({"preset": "best"}, ([0, 1], [0, 1]), "default, paper"),
         ({"position": 1}, ([0, 1], [0, 1]), "position=1"),
-        ({"gate_columns": (4,)}, ([0, 1], [0, 1]), "gate_columns has 4"),
+        ({"gate_columns": (4,)}, ([0, 1], [0, 1]), "no column 4; choose from 0"),
         ({"preset": "paper"}, (np.arange(70_000) % 50, np.arange(70_000)), 'hours.*preset="default"'),
         ({"preset": "paper"}, (np.arange(6000), np.arange(6000)), 'GB.*preset="default"'),
     ],
@@ -147,7 +147,18 @@ def test_bands_stay_tight_with_many_columns():
     assert np.median(prediction.std) < 1.5 * np.sqrt(np.mean((prediction.mean - y[600:]) ** 2)) < 0.4
 
 
-def test_a_data_frames_columns_must_keep_their_order():
-    frame = pandas.DataFrame({"a": [0.0, 1, 2], "b": [5.0, 3, 4]})
-    with pytest.raises(InputError, match="give a, b, in that order"):
-        GPMixture(**QUICK).fit(frame, frame["a"]).predict(frame[["b", "a"]])
+def test_a_data_frames_columns_are_known_by_name_through_to_the_trace():
+    rng = np.random.default_rng(0)
+    frame = pandas.DataFrame(rng.normal(size=(80, 2)), columns=["junk", "pitch"])
+
+    def fitted(X, column):
+        term = mgpvol.Term("slope", mgpvol.Factor(gpytorch.kernels.RBFKernel(), (column,)))
+        return GPMixture(2, trend=(term,), gate_columns=(column, -1), **QUICK).fit(X, frame["pitch"])
+
+    named, numbered = fitted(frame, "pitch"), fitted(frame.to_numpy(), 1)
+    np.testing.assert_array_equal(named.predict(frame[["pitch", "junk"]]).mean, numbered.predict(frame.to_numpy()).mean)
+    trace = named.to_arviz()
+    np.testing.assert_array_equal(trace.constant_data["X"].sel(column="pitch"), frame["pitch"])
+    assert trace.posterior["gate_input"].values.tolist() == ["pitch", "trend_spread"]
+    with pytest.raises(InputError, match="no column 'pitch'; give junk, pitch"):
+        named.predict(frame[["junk"]])

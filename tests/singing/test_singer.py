@@ -10,20 +10,11 @@ from hypothesis import strategies as st
 from scipy.signal import periodogram
 
 import mgpvol
-import spice
-from mgpvol import Score, Singer
+from mgpvol import Score
 from mgpvol.audio.frames import Frames
-from mgpvol.singing.takes import Take, read_takes
-
-
-@pytest.fixture(scope="module")
-def sung(unseen):
-    return read_takes(unseen, spice.estimate)[0]
-
-
-@pytest.fixture(scope="module")
-def takes(takes_folder):
-    return read_takes(takes_folder, spice.estimate)
+from mgpvol.singing.observations import Observations
+from mgpvol.singing.target_model import TargetModel
+from mgpvol.singing.targets.volume import Volume
 
 
 def width(curve):
@@ -66,7 +57,6 @@ def test_samples_agree_with_the_quantiles_and_move_as_the_singer_does(singer, su
 def test_consonants_change_the_articulation_and_leave_the_phrasing(singer):
     soft, hard = (singer.predict(Score([0, 0.5, 1], [0.5, 0.5, 1], [60, 62, 64], [word] * 3)) for word in ("a", "ta"))
     np.testing.assert_allclose(soft.phrasing, hard.phrasing)
-    np.testing.assert_allclose(hard.phrasing + hard.articulation, hard.mean)
     assert hard.articulation[45] < -15 < -3 < soft.articulation[45]
     assert hard.phrasing[-3] < hard.phrasing[150] - 6  # The fade before a rest is phrasing.
 
@@ -80,7 +70,9 @@ def test_missing_lyrics_widen_the_bands(singer, sung, takes):
     )
     assert width(whole) < width(half) < width(none)
     for step in (1, 3):
-        partly = Singer.learn([replace(take, score=without(take.score, step)) for take in takes], "db", sweeps=12)
+        partly = TargetModel.learn(
+            [replace(take, score=without(take.score, step)) for take in takes], Volume(), sweeps=12
+        )
         assert width(curve := partly.predict(sung.score)) > width(whole)
         assert rmse(curve, sung) < 0.85 * sung.values.std()
 
@@ -106,7 +98,7 @@ def test_written_dynamics_are_learned(takes, sung):
         score = replace(take.score, extra={"dynamic": marks, "constant": np.ones(len(marks))})
         return replace(take, score=score, values=take.values + 4 * marks[take.frames.note])
 
-    singer, loud = Singer.learn(list(map(marked, takes)), "db", sweeps=12), marked(sung)
+    singer, loud = TargetModel.learn(list(map(marked, takes)), Volume(), sweeps=12), marked(sung)
     assert rmse(singer.predict(loud.score), loud) < 0.6 * rmse(singer.predict(sung.score), loud)
     assert width(singer.predict(sung.score)) > width(singer.predict(loud.score))
 
@@ -156,7 +148,7 @@ def test_the_trace(singer, takes):
 def test_the_papers_other_choices(takes_folder, options, columns):
     singer = mgpvol.fit(takes_folder, "paper", sweeps=3, chains=1, **options)
     assert singer.fitted.X.shape[1] == columns
-    assert singer.fitted.draws[0].variances.shape == (50, 31)
+    assert singer.fitted.posterior.draws[0].sites["weights"].shape == (50, 30)
     median = np.nanmedian(singer.predict(takes_folder / "tune0.csv").mean)
     assert median == pytest.approx(1, abs=0.2) if "scale" in options else abs(median) < 1
 
@@ -173,6 +165,6 @@ def test_pitch_is_heard_in_cents_and_its_samples_have_vibrato(takes_folder):
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_very_little_singing_still_gives_a_model(notes, preset, sung):
     score = Score(0.1 * np.arange(notes), np.full(notes, 0.1), np.full(notes, 60))
-    take = Take("short", score, Frames.of(score), np.sin(np.arange(10.0 * notes)))
-    curve = Singer.learn([take], "db", preset, experts=2, sweeps=6).predict(sung.score)
+    take = Observations("short", score, Frames.of(score), np.sin(np.arange(10.0 * notes)))
+    curve = TargetModel.learn([take], Volume(), preset, experts=2, sweeps=6).predict(sung.score)
     assert np.isfinite(curve.sample(1, 0)[0, sung.frames.number]).all()

@@ -1,0 +1,1 @@
+"""The trace for ArviZ, and whether its chains agree."""

@@ -1,0 +1,76 @@
+"""The one adapter to ArviZ, 0.x or 1.x. It needs neither torch nor Pyro."""
+
+import io
+import tempfile
+import warnings
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from mgpvol.backbone.files import PathLike, atomic_write
+
+# The dimensions of each variable, after chain and draw where it has those.
+DIMENSIONS = {
+    "assignment": ["frame"],
+    "probe": ["probe_input"],
+    "shares": ["expert"],
+    "share": ["rank"],
+    "weights": ["expert", "kernel"],
+    "noise": ["expert"],
+    "gate_mean": ["expert", "gate_input"],
+    "gate_precision": ["expert", "gate_input", "gate_input_bis"],
+    "trend": ["trend_function"],
+    "expert_coefficients": ["expert", "expert_function"],
+    "y": ["frame"],
+    "X": ["frame", "column"],
+    "probe_X": ["probe_input", "column"],
+    "time": ["frame"],
+    "take": ["frame"],
+}
+
+
+@dataclass(frozen=True)
+class TraceArrays:
+    """A trace as plain arrays, by ArviZ's group names."""
+
+    groups: dict[str, dict[str, np.ndarray]]
+    attributes: dict[str, str]
+    coordinates: dict[str, list] = field(default_factory=dict)
+
+
+def import_arviz() -> ModuleType:
+    """ArviZ, without its notice about version 1.0, and even where the user's cache folder cannot be written."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # We work with both versions.
+        try:
+            import arviz
+        except OSError:  # 0.23 notes in the cache folder that it has given the notice, and fails if it cannot.
+            with tempfile.TemporaryDirectory() as folder, patch("platformdirs.user_cache_dir", return_value=folder):
+                import arviz
+    return arviz
+
+
+def to_arviz(arrays: TraceArrays) -> Any:
+    """InferenceData under ArviZ 0.x, and a DataTree under 1.x."""
+    arviz = import_arviz()
+    labels = {"dims": DIMENSIONS, "coords": arrays.coordinates}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*chain.*draw")  # Its guess that the two axes were swapped.
+        if arviz.__version__.startswith("0."):
+            trace = arviz.from_dict(**arrays.groups, **labels)
+        else:
+            trace = arviz.from_dict(arrays.groups, **labels)
+    trace.posterior.attrs.update(arrays.attributes)
+    return trace
+
+
+def write_trace(path: PathLike, trace: Any) -> None:
+    """Write netCDF, which `arviz.from_netcdf` reads."""
+    # HDF5 crashes on a full disk, so the file is made in memory.
+    tree, buffer = trace.to_datatree() if hasattr(trace, "to_datatree") else trace, io.BytesIO()
+    tree.to_netcdf(buffer, engine="h5netcdf")
+    with atomic_write(path) as draft:
+        draft.write_bytes(buffer.getbuffer())

@@ -1,0 +1,55 @@
+"""LAPACK routines that numba lacks, callable from compiled code. Matrices are lower triangles in C order."""
+
+from typing import Any
+
+import llvmlite.binding
+import numpy as np
+from numba import types
+from numba.extending import get_cython_function_address
+
+from mgpvol.backbone.compiled import compiled
+
+
+def _routine(library: str, name: str, arguments: int) -> Any:
+    # Code that calls a named symbol can be cached, unlike code that holds an address.
+    llvmlite.binding.add_symbol(f"mgpvol_{name}", get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+    return types.ExternalFunction(f"mgpvol_{name}", types.void(*[types.voidptr] * arguments))
+
+
+_potrf = _routine("lapack", "dpotrf", arguments=5)
+_potri = _routine("lapack", "dpotri", arguments=5)
+_trsm = _routine("blas", "dtrsm", arguments=11)
+# Fortran sees a matrix transposed, so that our lower triangle is its upper one.
+_UPPER, _RIGHT, _PLAIN, _TRANSPOSED = (np.frombuffer(letter, np.uint8) for letter in (b"U", b"R", b"N", b"T"))
+_ONE = np.ones(1)
+
+
+@compiled
+def cholesky(matrix: np.ndarray) -> float:
+    """Overwrite a covariance with its factor L, and return its log determinant."""
+    size, status = np.full(1, len(matrix), np.int32), np.zeros(1, np.int32)
+    _potrf(_UPPER.ctypes, size.ctypes, matrix.ctypes, size.ctypes, status.ctypes)
+    if status[0]:
+        raise np.linalg.LinAlgError("a covariance is not positive definite; check the kernels, or raise the noise")
+    log_determinant = 0.0
+    for i in range(len(matrix)):
+        log_determinant += 2 * np.log(matrix[i, i])
+    return log_determinant
+
+
+@compiled
+def invert(factor: np.ndarray) -> None:
+    """Overwrite L with the inverse of L Lᵀ."""
+    size, status = np.full(1, len(factor), np.int32), np.zeros(1, np.int32)
+    _potri(_UPPER.ctypes, size.ctypes, factor.ctypes, size.ctypes, status.ctypes)
+
+
+@compiled
+def solve(factor: np.ndarray, right: np.ndarray, transposed: bool) -> None:
+    """Overwrite the matrix `right` with L⁻¹ right, or L⁻ᵀ right."""
+    rows, columns = np.full(1, right.shape[0], np.int32), np.full(1, right.shape[1], np.int32)
+    form = _TRANSPOSED if transposed else _PLAIN
+    _trsm(
+        _RIGHT.ctypes, _UPPER.ctypes, form.ctypes, _PLAIN.ctypes, columns.ctypes, rows.ctypes, _ONE.ctypes,
+        factor.ctypes, rows.ctypes, right.ctypes, columns.ctypes,
+    )  # fmt: skip

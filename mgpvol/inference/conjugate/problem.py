@@ -1,0 +1,100 @@
+"""A model and its data, laid out for the compiled loops."""
+
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+
+from mgpvol.inference.conjugate.statistics import LOG_2PI, ExpertState, Spans, SweepStatistics, weigh
+from mgpvol.inference.conjugate.tables import KernelTables
+from mgpvol.mixture.inputs import Data
+from mgpvol.mixture.model import MixtureModel
+from mgpvol.mixture.sites import SiteArrays
+
+
+@dataclass
+class State:
+    """The assignments and the experts' parameters at one point of a chain."""
+
+    assignment: np.ndarray  # (frames,)
+    variances: np.ndarray  # (experts, kernels + 1): the kernel weights, then the noise.
+    coefficients: np.ndarray  # The trend's, then each expert's.
+
+    @classmethod
+    def of(cls, sites: SiteArrays) -> "State":
+        """From the model's sites, the fixed ones included."""
+        variances = np.column_stack([sites["weights"], sites["noise"]]).astype(float)
+        coefficients = np.r_[sites["trend"], sites["expert_coefficients"].ravel()].astype(float)
+        return cls(sites["assignment"].astype(np.int64), variances, coefficients)
+
+
+class Problem:
+    """All that stays fixed while a model's experts are fitted to one data set. Chains share it, and only read it.
+
+    `features` are the bases at the frames, `tables` the kernels between their distinct inputs, and `spans` the
+    stretches that kernels join. `medians`, `spreads` and `learned` give the prior on each of an expert's variances:
+    its kernel weights, and then its noise.
+    """
+
+    def __init__(self, model: MixtureModel, data: Data) -> None:
+        experts, inputs = model.experts, model.inputs(data.inputs)
+        self.model, self.data, self.inputs, self.count = model, data, inputs, experts.count
+        self.features = experts.features(inputs)
+        positions, contexts = experts.tables(inputs, inputs)
+        self.tables = KernelTables(positions.values, contexts.values, positions.rows, contexts.rows)
+        bounds = experts.spans(inputs, data.groups)
+        span_of_frame = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        self.spans = Spans(bounds, np.lexsort((positions.rows, span_of_frame)).astype(np.uint32))
+
+        priors = [experts.weight_prior] * experts.kernel_count + [model.likelihood.noise_prior]
+        self.medians = np.array([prior.median for prior in priors])
+        self.spreads = np.array([prior.spread or np.inf for prior in priors])  # Infinite where there is no prior.
+        self.learned = np.array([prior.learned for prior in priors], bool)
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of all that the experts' posterior depends on."""
+        return joblib.hash(
+            (self.data.y, self.features, self.tables, self.spans, self.medians, self.spreads, self.learned)
+        )
+
+    def initial_state(self, assignment: np.ndarray) -> State:
+        """These assignments, with every parameter where it starts."""
+        return State.of(self.model.starting_sites | {"assignment": assignment})
+
+    def sites(self, state: State) -> SiteArrays:
+        """A copy of the state under the names of the model's sites: the inverse of `State.of`."""
+        trend, own = self._split(state.coefficients.copy())
+        return {
+            "assignment": state.assignment.copy(),
+            "weights": state.variances[:, :-1].copy(),
+            "noise": state.variances[:, -1].copy(),
+            "trend": trend,
+            "expert_coefficients": own,
+        }
+
+    def expert_state(self, state: State, residuals: np.ndarray | None = None) -> ExpertState:
+        """What the compiled loops need of the experts. `residuals` are y less their means, if those are known."""
+        if residuals is None:
+            residuals = self.data.y[:, None] - self.features.means(*self._split(state.coefficients))
+        return ExpertState(self.tables, self.spans, state.variances, residuals)
+
+    def weigh(self, state: State) -> SweepStatistics:
+        """The statistics of a state as it stands."""
+        return weigh(self.expert_state(state), state.assignment)
+
+    def log_variance_prior(self, variances: np.ndarray) -> np.ndarray:
+        """The log-normal prior's log density, for each expert."""
+        has_prior = self.learned & np.isfinite(self.spreads)
+        variances, spreads = variances[:, has_prior], self.spreads[has_prior]
+        score = np.log(variances / self.medians[has_prior]) / spreads
+        return -(0.5 * (score**2 + LOG_2PI) + np.log(spreads * variances)).sum(axis=1)
+
+    def log_joint(self, state: State, statistics: SweepStatistics) -> float:
+        """log p(y, variances, coefficients | assignments)"""
+        coefficients = -0.5 * np.sum(state.coefficients**2 + LOG_2PI)
+        return float(coefficients + self.log_variance_prior(state.variances).sum() + statistics.log_likelihood.sum())
+
+    def _split(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        trend, own = np.split(coefficients, [self.features.trend.size])
+        return trend, own.reshape(self.count, -1)

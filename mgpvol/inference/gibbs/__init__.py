@@ -1,0 +1,1 @@
+"""The Gibbs/EM kernel, its compiled loops, and its chains."""

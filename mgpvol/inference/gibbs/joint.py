@@ -1,0 +1,66 @@
+"""The joint distribution that the compiled sweep samples, and the check that it is the Pyro model's."""
+
+import joblib
+import numpy as np
+from pyro import poutine
+
+from mgpvol.backbone.errors import InputError
+from mgpvol.inference.conjugate.problem import Problem, State
+from mgpvol.inference.conjugate.statistics import SweepStatistics
+from mgpvol.mixture.inputs import Data
+from mgpvol.mixture.model import MixtureModel
+from mgpvol.mixture.sites import SiteArrays, as_tensors, latent_names, private_pyro
+
+CHECKED_STRETCHES, CHECKED_FRAMES = 3, 8  # Few enough to take no time, yet with joins between frames and groups.
+CHECKED_STATES = 2
+CHECKED_EXPERTS = 3  # So that frames share experts, however many there are.
+
+
+class Joint(Problem):
+    """A problem together with its gate."""
+
+    def __init__(self, model: MixtureModel, data: Data) -> None:
+        super().__init__(model, data)
+        self.gate_features = model.gate.features(self.inputs)
+        self.gate = model.gate.sampler(self.gate_features, data.links, self.count)
+
+    @classmethod
+    def checked(cls, model: MixtureModel, data: Data) -> "Joint":
+        """Refuse a model whose log joint is not the one that would be sampled."""
+        if not model.likelihood.conjugate:
+            raise InputError(
+                f'Gibbs sampling cannot integrate out a {type(model.likelihood).__name__}; use engine="svi"'
+            )
+        starts = np.linspace(0, max(len(data) - CHECKED_FRAMES, 0), CHECKED_STRETCHES).astype(int)
+        rows = np.unique(np.minimum(starts[:, None] + np.arange(CHECKED_FRAMES), len(data) - 1))
+        small, rng = cls(model, data.rows(rows)), np.random.default_rng(0)
+        for _ in range(CHECKED_STATES):
+            small._compare_with_pyro(rng)
+        return cls(model, data)
+
+    @property
+    def fingerprint(self) -> str:
+        return joblib.hash((super().fingerprint, self.gate_features, self.data.links, repr(self.model.gate)))
+
+    def log_density(self, state: State, gate_sites: SiteArrays, statistics: SweepStatistics) -> float:
+        """log p(y, z, parameters), with whatever the gate integrates out left out."""
+        z = state.assignment
+        gate = self.gate.scorer(gate_sites, z).log_joint(z, 0, len(z)) + self.gate.log_prior(gate_sites)
+        return gate + self.log_joint(state, statistics)
+
+    def _compare_with_pyro(self, rng: np.random.Generator) -> None:
+        """At one random state."""
+        state = self.initial_state(rng.choice(rng.integers(self.count, size=CHECKED_EXPERTS), len(self.data)))
+        state.variances[:, self.learned] *= rng.lognormal(0, 0.5, (self.count, self.learned.sum()))
+        state.coefficients[:] = rng.standard_normal(len(state.coefficients))
+        gate_sites = self.gate.draw(self.gate.first_sites(rng), state.assignment, rng)
+        ours = self.log_density(state, gate_sites, self.weigh(state))
+        ours += self.gate.log_conditional(gate_sites, state.assignment)
+
+        conditioned = poutine.condition(self.model, as_tensors(self.sites(state) | gate_sites))
+        with private_pyro():
+            trace = poutine.trace(conditioned).get_trace(self.data.inputs, self.data.y, self.data.groups)
+        unknown, theirs = latent_names(trace), float(trace.log_prob_sum())
+        if unknown or not np.isclose(ours, theirs, rtol=1e-7, atol=1e-5):
+            cause = f"it has the site {unknown[0]!r}" if unknown else f"its log joint is {theirs:.6g}, not {ours:.6g}"
+            raise InputError(f'the Gibbs kernel cannot sample this model: {cause}; use engine="svi" for such a change')

@@ -1,0 +1,1 @@
+"""Stochastic variational inference, with the assignments summed out by Pyro."""

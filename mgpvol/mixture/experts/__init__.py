@@ -1,0 +1,1 @@
+"""Experts: the Gaussian processes that the gate chooses between."""

@@ -1,0 +1,1 @@
+"""Gates: which expert each frame belongs to."""

@@ -1,0 +1,1 @@
+"""Likelihoods: how y scatters about its expert's latent value."""

@@ -1,0 +1,35 @@
+"""Gaussian noise."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pyro
+import pyro.distributions as dist
+import torch
+from torch import Tensor
+
+from mgpvol.mixture.distributions import BlockNormal, Blocks
+from mgpvol.mixture.likelihoods.approximation import NormalMixture
+from mgpvol.mixture.likelihoods.base import Likelihood
+from mgpvol.mixture.sites import SiteArrays, Sites
+from mgpvol.storage.schema import stored
+
+
+@stored("normal likelihood", "noise")
+@dataclass(frozen=True)
+class NormalLikelihood(Likelihood):
+    """y ~ N(latent, η²). To Gibbs sampling η² is one more kernel weight, whose kernel is the identity."""
+
+    conjugate: ClassVar[bool] = True
+
+    def distribution(self, sites: Sites, latent: Tensor, scale: Tensor) -> dist.TorchDistribution:
+        return dist.Normal(latent, scale)
+
+    def observe(self, sites: Sites, means: Tensor, blocks: Blocks, noise: Tensor, y: Tensor | None) -> Tensor:
+        """y ~ N(means, K + η²I), with the latent GP integrated out: equation 10."""
+        noisy = [(rows, covariance + torch.diag(noise[rows])) for rows, covariance in blocks]
+        return pyro.sample("y", BlockNormal(means, noisy), obs=y)
+
+    def standard_noise(self, sites: SiteArrays) -> NormalMixture:
+        return NormalMixture(np.ones(1), np.zeros(1), np.ones(1))

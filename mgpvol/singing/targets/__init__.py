@@ -1,0 +1,1 @@
+"""Targets: the sides of singing that can be modelled."""

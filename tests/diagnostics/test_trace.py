@@ -1,0 +1,89 @@
+"""The ArviZ adapter. These need only ArviZ, so that they can run against 0.x and 1.x alike."""
+
+import os
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pytest
+
+from mgpvol.diagnostics.convergence import diagnose
+from mgpvol.diagnostics.trace import TraceArrays, import_arviz, to_arviz, write_trace
+
+arviz = import_arviz()
+
+
+def trace_with(chains=4, draws=400, probe_gap=0.0, lp_gap=0.0, **attributes):
+    rng, apart = np.random.default_rng(0), np.arange(chains)[:, None]
+    y, probe = rng.normal(size=30), rng.normal(size=(chains, draws, 5))
+    probe[..., 3] += probe_gap * apart
+    posterior = {
+        "probe": probe,
+        "assignment": rng.integers(3, size=(chains, draws, 30)),
+        "occupied": np.full((chains, draws), 3),
+        "share": rng.dirichlet([1, 1, 1], (chains, draws)),
+    }
+    groups = {
+        "posterior": posterior,
+        "sample_stats": {"lp": rng.normal(size=(chains, draws)) + lp_gap * apart},
+        "log_likelihood": {"y": -0.5 * (y - 0.1 * probe[..., :1]) ** 2},
+        "posterior_predictive": {"y": rng.normal(size=(chains, draws, 30))},
+        "observed_data": {"y": y},
+        "constant_data": {"X": np.ones((30, 2)), "take": np.array(["=a", "歌"] * 15)},
+    }
+    return to_arviz(
+        TraceArrays(groups, {"engine": "gibbs", "after_warmup": "sample"} | attributes, {"column": ["a", "b"]})
+    )
+
+
+def test_dimensions_are_named_and_survive_netcdf(tmp_path):
+    write_trace(tmp_path / "trace.nc", trace := trace_with())
+    for found in (trace, arviz.from_netcdf(tmp_path / "trace.nc")):
+        assert found.posterior["assignment"].dims == ("chain", "draw", "frame")
+        assert found.observed_data["y"].dims == ("frame",)
+        assert list(found.constant_data["column"].values) == ["a", "b"]
+        assert found.constant_data["take"].values[1] == "歌"
+        assert diagnose(found).predictions_agree
+
+
+def test_summary_and_loo():
+    trace = trace_with()
+    assert len(arviz.summary(trace, var_names=["probe"])) == 5
+    loo = arviz.loo(trace)
+    elpd = loo.elpd_loo if arviz.__version__.startswith("0.") else loo.elpd
+    assert elpd == pytest.approx(-np.log(np.exp(-trace.log_likelihood["y"].values).mean(axis=(0, 1))).sum(), abs=0.05)
+
+
+@pytest.mark.parametrize("plot", ["trace", "rank", "ppc"])
+def test_plots_draw_something(plot):
+    matplotlib.use("agg")
+    from matplotlib import pyplot
+
+    name = "plot_ppc_dist" if plot == "ppc" and not arviz.__version__.startswith("0.") else f"plot_{plot}"
+    getattr(arviz, name)(trace_with(2, 40), var_names=["y" if plot == "ppc" else "probe"])
+    assert any(ax.has_data() for ax in pyplot.gcf().axes)
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "The chains agree: every"),
+        ({"probe_gap": 1.0}, "The chains do not agree"),
+        ({"lp_gap": 3.0}, "agree on predictions, but do not agree on: log joint."),
+        ({"chains": 1}, "One chain cannot show"),
+        ({"draws": 3}, "too few to judge"),
+        ({"after_warmup": "optimise"}, "stochastic EM"),
+    ],
+)
+def test_the_verdict(options, words):
+    assert words in str(diagnose(trace_with(**options)))
+
+
+def test_arviz_is_imported_where_no_cache_folder_can_be_made(tmp_path):
+    (tmp_path / "file").touch()
+    code = "from mgpvol.diagnostics.trace import import_arviz; print(import_arviz().rhat.__name__)"
+    folders = {"XDG_CACHE_HOME": str(tmp_path / "file"), "MPLCONFIGDIR": matplotlib.get_cachedir()}
+    result = subprocess.run([sys.executable, "-c", code], env=os.environ | folders, capture_output=True, text=True)
+    assert result.stdout.split() == ["rhat"], result.stderr
