@@ -26,8 +26,9 @@ LEAST_SINGING = 3.0  # Seconds. Less may be one note, which can be even and endl
 LEAST_RANGE = 2.0  # Semitones. The same goes for a long take of one pitch.
 
 # Each limit lies between what clean singers and damaged ones give in the training data.
-LOUD_PAUSES_DB = -21.0  # Clean singers who hardly pause reach −14,
-LOUD_BETWEEN_HARMONICS_DB = -22.0  # and rough voices −23, but none comes near both.
+ROUGHEST_VOICE_DB = -23.0  # The most that a clean singer has between the harmonics.
+MARGIN_DB, MARGIN_WITHOUT_BASS_DB = 1.0, 2.5  # Above that. Bass is evidence of its own, which rough voices lack.
+LOUD_PAUSES_DB = -21.0  # Backing at −12 dB keeps the pauses above this, as do singers who hardly pause.
 TONAL_DB = 3.2  # Noise has 2.2 dB, and music 4 or more.
 STEADY_DB = 2.0  # Hum has about 0 dB, and noise or music 6 or more.
 LOUD_BASS_DB = -28.0  # A room adds nothing below the voice, where most backing has −25 dB or more.
@@ -100,15 +101,24 @@ class _Passage:
         return _decibels(self.power.sum(axis=1))
 
     def damage(self) -> set[Damage]:
+        """A loud background hides how fast the voice falls, and so is judged first."""
         found = {Damage.COMPRESSION} if self.spread() < LEAST_SPREAD_DB else set()
         rings = self.fastest_fall() < LEAST_FALL_DB
-        if self.pauses() < LOUD_PAUSES_DB or self.between_harmonics() < LOUD_BETWEEN_HARMONICS_DB:
-            return found | {Damage.REVERBERATION} if rings else found
-        # Something loud lies behind the voice, which also hides how fast it falls.
+        if background := self.background(rings):
+            return found | {background}
+        return found | {Damage.REVERBERATION} if rings else found
+
+    def background(self, rings: bool) -> Damage | None:
+        """What sounds loudly behind the voice, unless it is the echo of a room that `rings`."""
+        between, has_bass = self.between_harmonics(), self.bass() > LOUD_BASS_DB
+        if between < ROUGHEST_VOICE_DB + (MARGIN_DB if has_bass else MARGIN_WITHOUT_BASS_DB):
+            return None
+        if self.pauses() < LOUD_PAUSES_DB:  # Backing can have pauses too, but then the rest has to be plain.
+            return Damage.BACKING if has_bass and between > LOUDEST_ECHO_DB else None
         if not self.pauses_hold_music():
-            return found | {Damage.NOISE}
-        only_an_echo = rings and self.bass() < LOUD_BASS_DB and self.between_harmonics() < LOUDEST_ECHO_DB
-        return found | {Damage.REVERBERATION if only_an_echo else Damage.BACKING}
+            return Damage.NOISE
+        only_an_echo = rings and not has_bass and between < LOUDEST_ECHO_DB
+        return None if only_an_echo else Damage.BACKING
 
     def spread(self) -> float:
         """From soft singing up to loud. The softest is left out, as it lies below a compressor's threshold."""

@@ -41,6 +41,7 @@ def hum(samples):
         (lambda x: spoil.mixed(x, spoil.chords(len(x)), 0), Damage.BACKING),
         (lambda x: spoil.mixed(x, spoil.chords(len(x), lowest=55), -9), Damage.BACKING),
         (lambda x: np.r_[x, spoil.mixed(x, spoil.chords(len(x)), -3)], Damage.BACKING),
+        (lambda x: spoil.mixed(x, spoil.chords(len(x), lowest=34) * (spoil.envelope_db(x) > -40), 0), Damage.BACKING),
         (lambda x: spoil.noisy(x, -10), Damage.NOISE),
         (hum, Damage.NOISE),
         (lambda x: spoil.compressed(x, -18, 5), Damage.COMPRESSION),
