@@ -32,6 +32,7 @@ def vowels(rows):
         ("mat,まっ,맛,might,macl", "nasal", "a", STOP),
         ("닭,박,값,닫", "voiced stop", "a", STOP),
         ("흙", "weak fricative", "u", STOP),
+        ("eyes,ice", "none", "a", "sibilant"),
         ("삶,산", "sibilant", "a", "nasal"),
         ("[k ae t],dog[k ae t],[K AE1 T],[en/k en/ae en/t]", STOP, "a", STOP),
         ("n,N,ん,mm,[N]", "none", "syllabic nasal", "none"),

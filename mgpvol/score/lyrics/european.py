@@ -70,7 +70,7 @@ def _spoken(word: str, language: str) -> list[Syllable]:
         first, *rest = _spoken(elision[2], language)
         return [first._replace(consonant=_spoken(elision[1] + "e", language)[0].consonant), *rest]
     if language == "en" and (phonemes := _cmu_dictionary().get(word)):
-        return from_arpabet(phonemes.split())
+        return from_arpabet(re.sub(" Z$", " S", phonemes).split())  # A final z loses its voice, as in "eyes".
     syllables = from_ipa(_g2p2_model(language).phonemize(word))
     # For a word that it lacks, the model may leave out the vowel.
     return syllables if syllables and syllables[0].vowel else from_spelling(letters)
