@@ -71,7 +71,7 @@ class Inputs:
 
     def select(self, columns: Iterable[Column]) -> np.ndarray:
         """Some columns, as (frames, columns)."""
-        return self.values[:, [self.place(column) for column in columns]]
+        return self.values.take([self.place(column) for column in columns], axis=1)
 
     def known(self, columns: Columns) -> np.ndarray:
         """Like `select`, for a part that cannot do without a value."""

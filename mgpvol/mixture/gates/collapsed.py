@@ -42,7 +42,13 @@ class CollapsedScorer(NamedTuple):
         """Equation 19, a Student-t, with a bonus for the neighbours' experts."""
         constants = self.constants
         occupied = _occupied(self.size) - (own != NO_EXPERT and self.size[own] == 1)
+        first_empty = NO_EXPERT
         for r in range(len(scores)):
+            if self.size[r] == 0 and first_empty != NO_EXPERT:  # Empty experts are all alike, and often the majority.
+                scores[r] = scores[first_empty]
+                continue
+            if self.size[r] == 0:
+                first_empty = r
             leverage, others = _leverage(self.inverse, r, constants.inputs, frame), self.size[r] - (r == own)
             if r == own:
                 change = (constants.freedom + others) * np.log(1 - leverage)
