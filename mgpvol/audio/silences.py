@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgpvol.audio.frames import HOP
-from mgpvol.audio.volume import RATE
+from mgpvol.audio.volume import RATE, power_db
 from mgpvol.audio.windows import runs
 
 BLOCK = 32  # Samples: 2 ms, in which a cut is complete and a consonant's closure is not.
@@ -23,7 +23,8 @@ SILENT_DB = -45.0  # Stops and pauses get this quiet by themselves,
 DEAD_DB = -80.0  # but no room does.
 CUT_DB = -15.0  # No voice falls silent from this level within EDGE blocks,
 GATE_DB = -25.0  # and few do from this one.
-FAINT_DB = -40.0  # A quiet 16-bit recording rounds to digital silence from below this.
+BURST_DB = -12.0  # Few stops are released louder than this.
+FAINT_DB = -38.0  # A quiet 16-bit recording rounds to digital silence from below this.
 LOUD_DB = -6.0  # No usable gate closes above this, where half of all dropouts start.
 FEWEST_CLOSINGS = 4  # Fewer do not tell a gate from dropouts that fell on consonants.
 
@@ -45,11 +46,12 @@ class Silences:
         blocks = samples[: len(samples) // BLOCK * BLOCK].reshape(-1, BLOCK)
         centred = blocks - (blocks @ np.full(BLOCK, 1 / BLOCK, np.float32))[:, None]
         variance = np.einsum("bn,bn->b", centred, centred) / BLOCK  # Several times as fast as `var`.
-        level = 10 * np.log10(np.maximum(variance, np.finfo(np.float32).tiny)) - singing_db
+        level = power_db(variance) - singing_db
         spans = np.array(list(runs(level < SILENT_DB)), int).reshape(-1, 2)
         inside = (spans[:, 0] >= EDGE) & (spans[:, 1] <= len(level) - EDGE)
         first, stop = spans[inside & (spans[:, 1] - spans[:, 0] >= SHORTEST)].T
-        middle, edge = (first + stop)[:, None] // 2 + np.arange(-1, 2), np.arange(EDGE)
+        edge = np.arange(EDGE)
+        middle = (first + stop - EDGE)[:, None] // 2 + edge
         return cls(
             start=first * BLOCK_SECONDS,
             end=stop * BLOCK_SECONDS,
@@ -65,10 +67,10 @@ class Silences:
 
     def dropouts(self) -> np.ndarray:
         """(dropouts, 2): the start and end of each, in seconds."""
-        # A stop's burst is as sudden as a dropout's end, so that edge counts only after dead silence.
-        louder_edge = np.maximum(self.before, self.after)
-        dead = (self.depth < DEAD_DB) & (louder_edge > np.where(self.brief, FAINT_DB, CUT_DB))
-        return np.c_[self.start, self.end][dead | (self.before > CUT_DB)]
+        cut_off = self.before > CUT_DB
+        # A stop's burst is as sudden as a dropout's end, so that edge counts only if loud, and after dead silence.
+        unnatural_edge = (self.after > BURST_DB) | (self.brief & (self.before > FAINT_DB))
+        return np.c_[self.start, self.end][cut_off | ((self.depth < DEAD_DB) & unnatural_edge)]
 
     def are_gated(self) -> bool:
         """Whether many silences inside phrases are cuts, and these spare the loud singing."""

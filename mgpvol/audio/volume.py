@@ -15,6 +15,7 @@ from mgpvol.backbone.files import PathLike
 RATE, WINDOW = 16000, 512  # Hz and samples, as in the paper.
 HOP_SAMPLES = round(HOP * RATE)
 FLOOR_DB = -100.0  # Digital silence lies this far below the loudest frame.
+NO_POWER = 1e-30  # Stands in for 0 under a logarithm, far below any sound.
 RMS_OVER_VOLUME_DB = 8.0  # For a voice: 6 dB as the window's mean is a half, and 2 dB from the shape of its wave.
 
 Scale = Literal["db", "linear"]
@@ -58,6 +59,11 @@ def decibels(amplitude: np.ndarray) -> np.ndarray:
     """Amplitudes in dB re full scale. The floor follows the peak, so that gain changes nothing but the level."""
     floor = (amplitude.max() or 1.0) * 10 ** (FLOOR_DB / 20)
     return 20 * np.log10(np.maximum(amplitude, floor))
+
+
+def power_db(power: np.ndarray) -> np.ndarray:
+    """Power in dB, with digital silence at a finite floor."""
+    return 10 * np.log10(np.maximum(power, NO_POWER))
 
 
 def check_scale(scale: str) -> None:

@@ -5,7 +5,7 @@ import pytest
 import spoil
 
 import spice
-from mgpvol.audio.damage import Damage
+from mgpvol.audio.damage import Damage, spectral_damage
 from mgpvol.audio.offset import without_offset
 from mgpvol.audio.recording import Recording
 from mgpvol.audio.synthetic import SyntheticSinger, random_tune
@@ -59,6 +59,13 @@ def test_each_damage_is_given_its_own_name(song, change, expected):
 def test_a_short_take_or_one_long_note_is_not_judged(song):
     assert heard(spoil.compressed(song[0], -18, 8)[: 2 * RATE]).damage is None
     assert heard(0.1 * sing(np.full(8 * RATE, 220.0), RATE, np.random.default_rng(0))).damage is None
+
+
+def test_a_bass_line_is_named_even_where_little_singing_is_heard(song):
+    mixture = heard(spoil.mixed(song[0], spoil.chords(len(song[0])), 3)[: 5 * RATE])
+    little = np.where(np.arange(500) < 250, heard(song[0][: 5 * RATE]).singing, np.nan)
+    assert spectral_damage(mixture.samples, little) == {Damage.BACKING}
+    assert spectral_damage(song[0][: 5 * RATE], little) is None
 
 
 @pytest.mark.parametrize("samples", [np.full(1, 0.1), np.zeros(RATE), np.full(RATE, 0.1)])
