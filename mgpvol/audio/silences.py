@@ -16,6 +16,7 @@ BLOCK = 32  # Samples: 2 ms, in which a cut is complete and a consonant's closur
 BLOCK_SECONDS = BLOCK / RATE
 SHORTEST = 5  # Blocks. A low voice can be nearly silent for less than this, between its pulses.
 EDGE = 3  # Blocks beside a silence that give the level from which it fell.
+MIDDLE = (0.3, 0.4, 0.5, 0.6, 0.7)  # Where its depth is sounded, clear of the edges that a codec smears.
 LONGEST_CONSONANT = 0.3  # Seconds. A longer silence may be a rest that was edited out.
 SPOILT_FRAMES = 2  # On either side of a dropout, the volume's window reaches into it.
 
@@ -51,7 +52,7 @@ class Silences:
         inside = (spans[:, 0] >= EDGE) & (spans[:, 1] <= len(level) - EDGE)
         first, stop = spans[inside & (spans[:, 1] - spans[:, 0] >= SHORTEST)].T
         edge = np.arange(EDGE)
-        middle = (first + stop - EDGE)[:, None] // 2 + edge
+        middle = first[:, None] + np.outer(stop - first, MIDDLE).astype(int)
         return cls(
             start=first * BLOCK_SECONDS,
             end=stop * BLOCK_SECONDS,
@@ -69,7 +70,8 @@ class Silences:
         """(dropouts, 2): the start and end of each, in seconds."""
         cut_off = self.before > CUT_DB
         # A stop's burst is as sudden as a dropout's end, so that edge counts only if loud, and after dead silence.
-        unnatural_edge = (self.after > BURST_DB) | (self.brief & (self.before > FAINT_DB))
+        within_sound = self.brief & (np.minimum(self.before, self.after) > FAINT_DB)
+        unnatural_edge = within_sound | (self.after > BURST_DB)
         return np.c_[self.start, self.end][cut_off | ((self.depth < DEAD_DB) & unnatural_edge)]
 
     def are_gated(self) -> bool:
