@@ -56,6 +56,11 @@ def test_a_row_of_transcriptions_is_a_score(files, absent):
     assert (score.lyric, score.language) == (("zhang", "-", "hao"), "zh")
 
 
+def test_diffsinger_s_own_finals_become_pinyin(files):
+    path = files.new(".csv", f"{HEADER}\na,SP sh ir c i0 y En,,2 2 2 1,rest C4 D4 E4,1 1 1 1,")
+    assert read_score(path).lyric == ("shi", "ci", "yan")
+
+
 def test_english_phonemes_become_hints_and_a_row_is_a_part(files, classes):
     english = "007,SP en/s en/t en/aa en/r en/l en/ay en/t,,3 3 2,rest C4 D4,1 1 1,"
     path = files.new(".csv", "\n".join([HEADER, ROW, english, "quiet,SP,1,1,rest,1,0"]))

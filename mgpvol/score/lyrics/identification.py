@@ -60,7 +60,7 @@ def _european_language(lyrics: Sequence[str]) -> str:
 
 def _with_vowels(texts: Iterable[str]) -> list[str]:
     """The letters of the texts that have a vowel, since a consonant alone tells nothing. Pinyin's ü is typed v."""
-    return [letters for letters in map(letters_of, texts) if re.search("[aeiou]|.y$|^[ln]v$", letters)]
+    return [letters for letters in map(letters_of, texts) if re.search("[aeiou]|.y$|^[lnjqxy]v$", letters)]
 
 
 def _count(script: re.Pattern[str], lyrics: Sequence[str]) -> int:

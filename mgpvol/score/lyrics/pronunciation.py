@@ -15,6 +15,7 @@ from mgpvol.score.lyrics.utau import without_sample_marks
 _HINT = re.compile(
     r"\[(.*?)\]|(?<=[\u3400-\u9fff])\(([ぁ-ゖァ-ヺー]+)\)"
 )  # `read[r eh d]`, or the reading in 空(そら).
+_PINYIN_FINALS = {"i0": "i", "ir": "i", "E": "e", "En": "an"}  # DiffSinger's names for those of zi, zhi, ye and yan.
 _ARPASING_PAIR = re.compile("[^aeiou ]{1,2} [aeiou][a-z]")  # An English voicebank's alias such as `hh ay`.
 
 
@@ -120,7 +121,7 @@ def _is_arpasing(lyric: str) -> bool:
 
 def lyrics_from_phonemes(notes: Sequence[Sequence[str]]) -> list[str]:
     """A lyric for each note's phonemes: romaji or pinyin where the song's phonemes spell it, and else a hint."""
-    joined = ["".join(phonemes) for phonemes in notes]
+    joined = ["".join(_PINYIN_FINALS.get(phoneme, phoneme) for phoneme in phonemes) for phonemes in notes]
     if romanised_language(joined) and not all(is_arpabet(phonemes) for phonemes in notes):
         return joined
     return [f"[{' '.join(phonemes)}]" if phonemes else "" for phonemes in notes]
