@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mgpvol.mixture.factor import Factor
     from mgpvol.mixture.gates.base import Gate
     from mgpvol.mixture.gates.normal_wishart import NormalWishartGate
+    from mgpvol.mixture.gates.softmax import GPGate
     from mgpvol.mixture.likelihoods.base import Likelihood
     from mgpvol.mixture.likelihoods.normal import NormalLikelihood
     from mgpvol.mixture.model import MixtureModel
@@ -42,6 +43,7 @@ _MODULES = {
     "ExactExperts": "mixture.experts.exact",
     "Experts": "mixture.experts.base",
     "Factor": "mixture.factor",
+    "GPGate": "mixture.gates.softmax",
     "GPMixture": "regression",
     "Gate": "mixture.gates.base",
     "GibbsEM": "inference.gibbs.kernel",

@@ -47,7 +47,7 @@ class Profile:
     def of(cls, model: TargetModel) -> "Profile":
         """From up to MOST_DRAWS of the model's samples."""
         with one_thread():
-            draws = [draw for draw, _ in model.fitted.posterior.samples(MOST_DRAWS)]
+            draws = list(model.fitted.posterior.samples(MOST_DRAWS))
             notes = _lone_notes(model, draws)
         midway, middle = notes[:, :, notes.shape[2] // 2], len(STEPS) // 2
         shape = notes[:, middle] - midway[:, [middle]]

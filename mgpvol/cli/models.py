@@ -115,7 +115,7 @@ def diagnose(
     from mgpvol.diagnostics import convergence
     from mgpvol.diagnostics.trace import write_trace
 
-    trace = load(model).to_arviz() if target is None else load_singer(model).to_arviz(target)
+    trace = load(model).to_arviz(checks=bool(out)) if target is None else load_singer(model).to_arviz(target, bool(out))
     typer.echo(convergence.diagnose(trace))
     if out:
         write_trace(out, trace)

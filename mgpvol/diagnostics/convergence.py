@@ -21,7 +21,7 @@ class Check:
     ess: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Diagnosis:
     """Print it for a report. The first check is of the predictions."""
 
@@ -33,7 +33,7 @@ class Diagnosis:
         """Whether every probe's R-hat is at most 1.05."""
         return bool(self.checks) and self.checks[0].rhat <= AGREEING_RHAT
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         rows = [
             f"{check.quantity:34}{min(check.rhat, LARGEST_SHOWN):7.3f}{check.ess:7.0f}".replace("nan", "  -")
             for check in self.checks
@@ -42,8 +42,9 @@ class Diagnosis:
         return "\n".join([*table, *self.verdict])
 
 
-def diagnose(trace: Any) -> Diagnosis:
-    """Judge a trace from `to_arviz`, on quantities that do not depend on the experts' labels."""
+def diagnose(fit: Any) -> Diagnosis:
+    """Judge a singer, a GPMixture or a trace of one, on quantities that do not depend on the experts' labels."""
+    trace = fit.to_arviz(checks=False) if hasattr(fit, "to_arviz") else fit
     posterior, statistics = trace.posterior, trace.sample_stats
     if posterior.attrs["engine"] == "svi":
         return Diagnosis((), _variational_verdict(statistics))
@@ -62,12 +63,22 @@ def diagnose(trace: Any) -> Diagnosis:
     return Diagnosis(checks, tuple(verdict))
 
 
-def _check(quantity: str, values: Any) -> Check:
-    arviz, values = import_arviz(), np.atleast_3d(np.asarray(values, float))
-    varying = [series for series in values.transpose(2, 0, 1) if np.ptp(series)]
+def worst_rhat(values: Any) -> float:
+    """The largest R-hat of (chain, draw) or (chain, draw, quantity). It is NaN if none varies, or with one chain."""
+    arviz = import_arviz()
     with np.errstate(divide="ignore", invalid="ignore"):  # Chains stuck at different values have an infinite R-hat.
-        rhat = max((float(arviz.rhat(series)) for series in varying if len(series) > 1), default=np.nan)
-        return Check(quantity, rhat, min((float(arviz.ess(series)) for series in varying), default=np.nan))
+        return max((float(arviz.rhat(series)) for series in _varying(values) if len(series) > 1), default=np.nan)
+
+
+def _check(quantity: str, values: Any) -> Check:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ess = min((float(import_arviz().ess(series)) for series in _varying(values)), default=np.nan)
+    return Check(quantity, worst_rhat(values), ess)
+
+
+def _varying(values: Any) -> list[np.ndarray]:
+    """The (chain, draw) series of each quantity that is not constant."""
+    return [series for series in np.atleast_3d(np.asarray(values, float)).transpose(2, 0, 1) if np.ptp(series)]
 
 
 def _agreement(checks: tuple[Check, ...], chains: int) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ DIMENSIONS = {
     "noise": ["expert"],
     "gate_mean": ["expert", "gate_input"],
     "gate_precision": ["expert", "gate_input", "gate_input_bis"],
+    "gate_coefficients": ["expert", "gate_function"],
     "trend": ["trend_function"],
     "expert_coefficients": ["expert", "expert_function"],
     "y": ["frame"],

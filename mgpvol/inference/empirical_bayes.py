@@ -14,7 +14,7 @@ from mgpvol.mixture.model import MixtureModel, TrendColumns
 
 ROUNDS = 6  # Of MacKay's updates, after which the variances hardly move.
 PRIOR_WEIGHT = 1.0  # A term's given variance counts as this many well-determined coefficients.
-LEAST_FREEDOM = 1.0  # A term that the data determine less than this is dropped.
+LEAST_FREEDOM = 1.0  # An optional term that the data determine less than this is dropped.
 FIRST_ERROR, SMALLEST_ERROR = 0.5, 1e-4  # Variances of what the trend leaves of standardised y.
 
 
@@ -59,7 +59,7 @@ def _fit_trend(model: MixtureModel, data: Data) -> tuple[Basis, TrendColumns, fl
     terms = [
         replace(term, variance=term.variance * gain)
         for term, gain, freedom in zip(full.terms, found.gains, found.freedom, strict=True)
-        if freedom > least or term.novelty
+        if freedom > least or term.novelty or not term.optional
     ]
     del data.inputs.evaluated[full]  # Its design is large, and of no further use.
     trend = Basis(tuple(terms))

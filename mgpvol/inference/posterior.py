@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from mgpvol.inference.conjugate.problem import Problem, State
-from mgpvol.inference.conjugate.statistics import SweepStatistics, weigh
 from mgpvol.mixture.draws import Draw, Forecast
 from mgpvol.mixture.inputs import Data, Inputs
 from mgpvol.mixture.model import MixtureModel
@@ -53,8 +52,8 @@ class Posterior:
         """The inputs with one draw's stand-ins for those that are unknown."""
         return Inputs(np.where(np.isnan(inputs.values), self._stand_ins[number], inputs.values), inputs.names)
 
-    def samples(self, most: int | None = None) -> Iterator[tuple[Draw, SweepStatistics]]:
-        """Every sample of every chain in turn, or `most` that are evenly spaced, each with its account of the data."""
+    def samples(self, most: int | None = None) -> Iterator[Draw]:
+        """Every sample of every chain in turn as a draw, or `most` that are evenly spaced."""
         problem, rows = Problem(self.model, self.data.rows(slice(None))), unstacked(self.sites)
         for sites in rows[:: int(np.ceil(len(rows) / most)) if most else 1]:
             yield sampled_draw(problem, sites)
@@ -93,13 +92,13 @@ class Posterior:
         return np.random.default_rng(0).permuted(values, axis=0)
 
 
-def sampled_draw(problem: Problem, sites: SiteArrays) -> tuple[Draw, SweepStatistics]:
-    """One sample's draw, with its coefficients as they were sampled, and its statistics."""
+def sampled_draw(problem: Problem, sites: SiteArrays) -> Draw:
+    """One sample's draw, with its coefficients as they were sampled."""
     model, sites = problem.model, problem.model.completed(sites)
-    state = State.of(sites)
-    residuals = problem.data.y[:, None] - model.experts.means(sites, problem.features)
-    statistics = weigh(problem.expert_state(state, residuals), state.assignment)
-    return Draw(model, problem.data.inputs, sites, solved=statistics.error / statistics.variance), statistics
+    if model.experts.kernels_are_residual:  # What they solve for says nothing about new groups.
+        return Draw(model, problem.data.inputs, sites)
+    statistics = problem.weigh(State.of(sites))
+    return Draw(model, problem.data.inputs, sites, solved=statistics.error / statistics.variance)
 
 
 def stacked(rows: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:

@@ -13,7 +13,7 @@ from mgpvol.storage.schema import stored
 @stored(
     "engine settings",
     *("engine", "sweeps", "warmup", "chains", "update", "after_warmup", "large_moves", "thinning", "draws"),
-    *("steps", "device", "seed"),
+    *("steps", "device", "seed", "most_sweeps"),
 )
 @dataclass(frozen=True)
 class EngineSettings:
@@ -40,9 +40,12 @@ class EngineSettings:
     device: str = "cpu"
     """Where SVI runs."""
     seed: int = 0
+    most_sweeps: int = 0
+    """If above `sweeps`, the chains go on until they agree on predictions, or until they have made this many."""
 
     def __post_init__(self) -> None:
-        for name, least in {"sweeps": 1, "chains": 1, "thinning": 1, "draws": 1, "steps": 1, "seed": 0}.items():
+        counts = dict.fromkeys(["sweeps", "chains", "thinning", "draws", "steps"], 1) | {"seed": 0, "most_sweeps": 0}
+        for name, least in counts.items():
             if not isinstance(value := getattr(self, name), int | np.integer) or value < least:
                 raise InputError(f"{name}={value!r}: give a whole number, {least} or more")
         for name, hint in get_type_hints(type(self)).items():

@@ -12,6 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.design import Design, split_long
 from mgpvol.mixture.factor import Factor, Features
 from mgpvol.mixture.inputs import Columns, Inputs, change_points
@@ -26,6 +27,7 @@ class Term:
     """A GP with the kernel variance × shape × contexts, in units of standardised y. A missing shape is constant.
 
     Away from the training inputs the variance is at least `novelty`: the evidence speaks only for where data are.
+    An `optional` term is left out if the data say little or nothing about it.
 
         Term("attack by pitch", Factor(RBFKernel(), ("since",)), (Factor(RBFKernel(), ("pitch",)),))
     """
@@ -35,6 +37,7 @@ class Term:
     contexts: tuple[Factor, ...] = ()
     variance: float = 1.0
     novelty: float = 0.0
+    optional: bool = False
 
     @property
     def factors(self) -> tuple[Factor, ...]:
@@ -62,12 +65,15 @@ class Basis:
         )
 
     def covering(self, inputs: Inputs) -> "Basis":
-        """Give each factor a basis that covers the inputs, and leave out the terms about which they say nothing."""
+        """Give each factor a basis that covers the inputs. Optional terms about which they say nothing are left out."""
         starts, shapes = self.runs(inputs)[:-1], {term.shape for term in self.terms}
         covered: dict[Factor, Factor] = {}
         for factor in dict.fromkeys(factor for term in self.terms for factor in term.factors):
             if found := factor.covering(inputs, slice(None) if factor in shapes else starts):
                 covered[factor] = found
+        for term in self.terms:
+            if not (term.optional or all(factor in covered for factor in term.factors)):
+                raise InputError(f"the term {term.name!r} is unknown or zero on every row; leave it out")
         terms = [
             replace(term, shape=term.shape and covered[term.shape], contexts=tuple(covered[f] for f in term.contexts))
             for term in self.terms

@@ -11,6 +11,7 @@ from pyro.infer.autoguide import AutoNormal, init_to_median
 from torch import Tensor, nn
 
 from mgpvol.mixture.enumerable import Batch, EnumerableMixture
+from mgpvol.mixture.priors import above
 from mgpvol.mixture.sites import SiteArrays, Sites, latent_names
 
 STARTING_SPREAD = 0.1  # The guide's first standard deviation of each log variance.
@@ -37,8 +38,9 @@ class MixtureGuide(nn.Module):
         model, device, assignment = enumerable.model, enumerable.device, start.sites["assignment"]
         self.enumerable = enumerable
         inferred = {name: torch.tensor(value, device=device) for name, value in model.inferred(start.sites).items()}
+        priors = {"weights": model.experts.weight_prior, "noise": model.likelihood.noise_prior}
         guides: list[nn.Module] = [
-            _LogNormalGuide(name, inferred[name]) for name in ("weights", "noise") if name in inferred
+            _LogNormalGuide(name, inferred[name], prior.floor) for name, prior in priors.items() if name in inferred
         ]
         self.coefficients = _CoefficientGuide(start, device)
         self.guides = nn.ModuleList([*guides, self.coefficients])
@@ -49,6 +51,7 @@ class MixtureGuide(nn.Module):
         self.responsibility = nn.functional.one_hot(by_span, model.experts.count).double()
 
     def forward(self, batch: Batch) -> None:
+        pyro.module("guide", self)  # This is how pyro.infer.SVI finds the parameters.
         self.sample_residual(batch, self.with_fixed(self.sample_parameters()))
 
     def sample_parameters(self) -> Sites:
@@ -105,14 +108,14 @@ class MixtureGuide(nn.Module):
 
 
 class _LogNormalGuide(nn.Module):
-    def __init__(self, site: str, start: Tensor) -> None:
+    def __init__(self, site: str, start: Tensor, floor: float) -> None:
         super().__init__()
-        self.site, self.start = site, start.log()
+        self.site, self.floor, self.start = site, floor, (start - floor).log()
         self.shift, self.log_stretch = nn.Parameter(torch.zeros_like(start)), nn.Parameter(torch.zeros_like(start))
 
     def forward(self) -> Sites:
         log_normal = dist.LogNormal(self.start + self.shift, STARTING_SPREAD * self.log_stretch.exp())
-        return {self.site: pyro.sample(self.site, log_normal.to_event())}
+        return {self.site: pyro.sample(self.site, above(self.floor, log_normal).to_event())}
 
 
 class _CoefficientGuide(nn.Module):

@@ -30,8 +30,7 @@ class Inputs:
     evaluated: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
-        for name in {name for name in self.names if self.names.count(name) > 1}:
-            raise InputError(f"X has two columns named {name!r}; rename one")
+        _check_distinct(self.names)
 
     @classmethod
     def of(cls, X: Any, names: Columns = ()) -> "Inputs":
@@ -41,11 +40,10 @@ class Inputs:
         """
         if isinstance(X, Inputs):
             return X
-        labels: Columns = tuple(map(str, getattr(X, "columns", ())))
-        if labels and names and all(isinstance(name, str) for name in names):
-            if missing := [name for name in names if name not in labels]:
-                raise InputError(f"X has no column {missing[0]!r}; give {', '.join(map(str, names))}")
-            X = X[[X.columns[labels.index(name)] for name in names]]
+        labels: Columns = ()
+        if hasattr(X, "columns"):
+            X = _numeric_frame(X, names if all(isinstance(name, str) for name in names) else ())
+            labels = tuple(X.columns)
         values = as_matrix(X, "X")
         if names and values.shape[1] != len(names):
             raise InputError(f"X has {values.shape[1]} columns; give the {len(names)} that the model was fitted on")
@@ -79,6 +77,12 @@ class Inputs:
         for row, column in np.argwhere(np.isnan(values))[:1]:
             raise InputError(f"X is NaN in row {row}, column {columns[column]}; fill it in or drop the row")
         return values
+
+    def scales(self, columns: Columns) -> np.ndarray:
+        """Each column's standard deviation, or 1 where it is constant to within rounding."""
+        values = self.select(columns)
+        spread, size = np.nanstd(values, axis=0), np.nanmax(np.abs(values), axis=0)
+        return np.where(spread > 1e-12 * size, spread, 1.0)
 
     def rows(self, rows: slice | np.ndarray) -> "Inputs":
         """Some of the rows."""
@@ -169,6 +173,38 @@ def change_points(values: np.ndarray) -> np.ndarray:
     before, after = values[:-1], values[1:]
     differs = (before != after) & ~(np.isnan(before) & np.isnan(after))
     return np.r_[0, np.flatnonzero(differs.any(axis=1)) + 1, len(values)]
+
+
+def _numeric_frame(frame: Any, names: Columns) -> Any:
+    """A data frame with each column of text or categories as one `column=value` of 0 and 1 for each of its values.
+
+    With `names`, it has just those columns, in that order.
+    """
+    import pandas
+
+    frame = pandas.DataFrame(frame, columns=frame.columns).rename(columns=str).infer_objects()
+    _check_distinct(tuple(frame.columns))
+    for label in frame.select_dtypes(["object", "string", "category"]).columns:
+        known = [name for name in map(str, names) if name.startswith(f"{label}=")]
+        if names and not known:
+            continue
+        values = frame.pop(label)
+        if values.isna().any():
+            raise InputError(
+                f"X has no value for {label!r} in row {values.isna().argmax()}; fill it in or drop the row"
+            )
+        indicators = pandas.get_dummies(values.astype(str), prefix=label, prefix_sep="=")
+        for name in indicators.columns.difference(known) if names else ():
+            raise InputError(f"X has {name}, which was not in training; use one of {', '.join(known)}")
+        frame = pandas.concat([frame, indicators.reindex(columns=known or None, fill_value=False)], axis=1)
+    for name in (name for name in names if name not in frame.columns):
+        raise InputError(f"X has no column {name!r}; give {', '.join(map(str, names))}")
+    return frame[list(names)] if names else frame
+
+
+def _check_distinct(names: Columns) -> None:
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"X has two columns named {name!r}; rename one")
 
 
 def _as_array(values: Any) -> np.ndarray:

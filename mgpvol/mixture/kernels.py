@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 import torch
-from gpytorch.kernels import Kernel, PolynomialKernel, ProductKernel, RBFKernel
+from gpytorch.kernels import Kernel, MaternKernel, PolynomialKernel, ProductKernel, RBFKernel
 from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
@@ -23,6 +23,13 @@ def rbf(*lengthscales: float, columns: Sequence[int] | None = None) -> Kernel:
     return kernel
 
 
+def matern(*lengthscales: float) -> Kernel:
+    """The Matérn 5/2 kernel, with a lengthscale for each input."""
+    kernel = MaternKernel(2.5, ard_num_dims=len(lengthscales)).double()
+    kernel.lengthscale = torch.tensor(lengthscales, dtype=torch.float64)
+    return kernel
+
+
 def linear(columns: Sequence[int] | None = None) -> Kernel:
     """x · x'"""
     kernel = PolynomialKernel(1, active_dims=columns).double()  # LinearKernel's lazy result is slower to evaluate.
@@ -32,6 +39,8 @@ def linear(columns: Sequence[int] | None = None) -> Kernel:
 
 def in_double(kernel: Kernel) -> Kernel:
     """A float64 copy, so that neither the model nor the caller can change the other's kernel."""
+    for name, *_ in kernel.named_priors():
+        raise InputError(f"a kernel's parameters stay as given, so its {name} would have no effect; remove that prior")
     return copy.deepcopy(kernel).double()
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from pyro import poutine
 from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
@@ -79,7 +80,13 @@ class MixtureModel:
             raise InputError("Markov assignments cannot be drawn from the prior; set stickiness=0 for this")
         observed = None if y is None else torch.from_numpy(as_matrix(y, "y")).ravel()
 
-        z, inputs = self.gate.assign(inputs, links_of(groups, len(inputs)), self.experts.count, draw_inputs)
+        with poutine.trace() as gate:
+            z, inputs = self.gate.assign(inputs, links_of(groups, len(inputs)), self.experts.count, draw_inputs)
+        if y is None and gate.trace.nodes["assignment"]["is_observed"] and not self.experts.kernels_are_residual:
+            raise InputError(
+                "exact experts' samples do not hold their GPs, so this would draw from the prior; "
+                "use GPMixture.from_mcmc(mcmc, X, y).predict(X_new)"
+            )
         sites = self.sample_experts_and_noise()
         trend, own = self.experts.features(inputs)
         means = self.experts.means(sites, MeanFeatures(torch.from_numpy(trend.dense()), torch.from_numpy(own)))
@@ -108,8 +115,8 @@ class MixtureModel:
         """The variances at their prior medians, and the coefficients at 0. A fixed parameter keeps this value."""
         experts, (trend, own) = self.experts, self.experts.bases
         return {
-            "weights": np.full((experts.count, experts.kernel_count), experts.weight_prior.median),
-            "noise": np.full(experts.count, self.likelihood.noise_prior.median),
+            "weights": np.full((experts.count, experts.kernel_count), experts.weight_prior.start),
+            "noise": np.full(experts.count, self.likelihood.noise_prior.start),
             "trend": np.zeros(trend.size),
             "expert_coefficients": np.zeros((experts.count, own.size)),
         }

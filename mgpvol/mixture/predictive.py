@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from scipy.special import logsumexp, ndtr, ndtri
 
 from mgpvol.backbone.errors import InputError
@@ -14,13 +14,24 @@ EXTREME_LEVEL = 1e-9  # Nearer than this to 0 or 1, a quantile is lost in roundi
 MOST_SAMPLED_VALUES = 50_000_000  # Sampling holds about eight arrays of this size, which is 3 GB.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Predictive:
     """Component c at frame t is N(means[t, c], scales[t, c]²), with probability weights[t, c]."""
 
     weights: np.ndarray
     means: np.ndarray
     scales: np.ndarray
+
+    def __repr__(self) -> str:
+        means = np.array2string(self.mean, precision=3, threshold=6)
+        return f"<Predictive: {len(self)} mixtures of {self.weights.shape[1]} normals, with means {means}>"
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        """The mean, for code that wants a point prediction, such as scikit-learn's metrics."""
+        return np.array(self.mean, dtype)
 
     def __getitem__(self, frames: slice | np.ndarray) -> "Predictive":
         return Predictive(self.weights[frames], self.means[frames], self.scales[frames])

@@ -7,15 +7,16 @@ import pyro
 import pyro.distributions as dist
 import torch
 from torch import Tensor
+from torch.distributions import constraints
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.storage.schema import stored
 
 
-@stored("variance prior", "median", "spread", "learned")
+@stored("variance prior", "median", "spread", "learned", "floor")
 @dataclass(frozen=True)
 class VariancePrior:
-    """log variance ~ N(log `median`, `spread`²), in units of standardised y. Inference starts at the median.
+    """log(variance − `floor`) ~ N(log `median`, `spread`²), in units of standardised y. Inference starts at the median.
 
     With a `spread` of None the variance is a free parameter. If it is not `learned`, it stays at the median.
     """
@@ -23,9 +24,15 @@ class VariancePrior:
     median: float
     spread: float | None = 1.0
     learned: bool = True
+    floor: float = 0.0
 
     def __post_init__(self) -> None:
         check_positive(median=self.median, spread=self.spread)
+
+    @property
+    def start(self) -> float:
+        """The variance at the median."""
+        return self.floor + self.median
 
     def scaled(self, factor: float) -> "VariancePrior":
         """The prior on `factor` times the variance."""
@@ -35,9 +42,29 @@ class VariancePrior:
         """Independent variances, as the Pyro site `name` if there is anything to learn."""
         median = torch.full(shape, self.median, dtype=torch.float64, device=device)
         if not (self.learned and median.numel()):
-            return median
-        prior = dist.LogNormal(median.log(), self.spread or 1.0).to_event()
+            return median + self.floor
+        prior = above(self.floor, dist.LogNormal(median.log(), self.spread or 1.0)).to_event()
         return pyro.sample(name, prior.mask(self.spread is not None))
+
+
+def above(floor: float, excess: dist.TorchDistribution) -> dist.TorchDistribution:
+    """The distribution of floor + excess."""
+    return _Shifted(floor, excess) if floor else excess
+
+
+class _Shifted(dist.TransformedDistribution):
+    """Unlike its parent it knows its lower bound, which Pyro's automatic guides and NUTS need."""
+
+    def __init__(self, floor: float, excess: dist.TorchDistribution) -> None:
+        self.floor = floor
+        super().__init__(excess, dist.transforms.AffineTransform(floor, 1))
+
+    @property
+    def support(self) -> constraints.Constraint:
+        return constraints.greater_than(self.floor)
+
+    def expand(self, batch_shape: torch.Size, _instance: None = None) -> "_Shifted":
+        return _Shifted(self.floor, self.base_dist.expand(batch_shape))
 
 
 def check_positive(**values: float | None) -> None:

@@ -1,14 +1,18 @@
 """The estimator on plain X, y."""
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
+from pyro.infer import MCMC
 
+from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 from mgpvol.diagnostics.trace import to_arviz
+from mgpvol.inference.gibbs.chains import posterior_of_mcmc
 from mgpvol.mixture.experts.base import Experts
-from mgpvol.mixture.inputs import Data, Inputs, group_numbers
+from mgpvol.mixture.inputs import Data, Inputs, as_matrix, group_numbers
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.regression.fitted import FittedMixture
 from mgpvol.regression.presets import preset_values
@@ -38,6 +42,13 @@ class GPMixture:
         self.overrides: dict[str, Any] = settings if experts is None else settings | {"experts": experts}
         self._fitted: FittedMixture | None = None
 
+    def __repr__(self) -> str:
+        if self._fitted is None:
+            return f"<GPMixture: not fitted, with {', '.join(self.overrides) or 'no settings'} given>"
+        model, rows = self.fitted.model, len(self.fitted.y)
+        parts = f"{model.experts.count} {type(model.experts).__name__}, {type(model.gate).__name__}"
+        return f"<GPMixture: {parts}, {type(model.likelihood).__name__}; {rows} rows, by {self.fitted.engine.engine}>"
+
     @property
     def fitted(self) -> FittedMixture:
         """The Pyro model, its data and its posterior."""
@@ -66,9 +77,21 @@ class GPMixture:
         self.fitted.model.check_known(inputs)
         return self.fitted.predict(inputs, group_numbers(groups, len(inputs)))
 
-    def to_arviz(self) -> Any:
-        """The trace, as InferenceData under ArviZ 0.x and a DataTree under 1.x."""
-        return to_arviz(trace_of(self.fitted))
+    def extend(self, sweeps: int) -> Self:
+        """Run each chain on for this many more sweeps."""
+        self._fitted = self.fitted.extended(sweeps, self.progress, self.checkpoint)
+        return self
+
+    def score(self, X: Any, y: ArrayLike) -> float:
+        """The mean log density of y, by which scikit-learn's model selection compares settings."""
+        return float(self.predict(X).log_prob(as_matrix(y, "y")).mean())
+
+    def to_arviz(self, checks: bool = True) -> Any:
+        """The trace, as InferenceData under ArviZ 0.x and a DataTree under 1.x.
+
+        Without `checks` it leaves out the log likelihood and the replicates, which take most of the time.
+        """
+        return to_arviz(trace_of(self.fitted, checks))
 
     def save(self, path: PathLike) -> None:
         """Write one file, which `mgpvol.load` opens."""
@@ -80,3 +103,31 @@ class GPMixture:
         mixture = cls(preset=None)
         mixture._fitted = fitted
         return mixture
+
+    @classmethod
+    def from_mcmc(cls, mcmc: MCMC, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """An estimator of the chains of `GibbsEM` that you ran on these data. It predicts y in the units given."""
+        with one_thread():
+            posterior = posterior_of_mcmc(mcmc, Data.of(X, y, groups, mcmc.kernel.model.columns))
+        engine = replace(mcmc.kernel.settings, chains=len(posterior.sites["assignment"]))
+        return cls.from_fitted(FittedMixture(posterior, engine, centre=0.0, scale=1.0))
+
+    # scikit-learn's protocol. Its BaseEstimator cannot take keyword settings, and is slow to import.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments."""
+        return {"preset": self.preset, "progress": self.progress, "checkpoint": self.checkpoint} | self.overrides
+
+    def set_params(self, **values: Any) -> Self:
+        """Change some of the constructor's arguments, for the next fit."""
+        changed = type(self)(**self.get_params() | values)
+        vars(self).update(vars(changed), _fitted=self._fitted)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fitted is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import RegressorTags, Tags, TargetTags
+
+        return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())

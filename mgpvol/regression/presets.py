@@ -4,17 +4,31 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from gpytorch.kernels import ConstantKernel, Kernel
 
+from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
+from mgpvol.inference.relevance import Relevance
 from mgpvol.mixture.basis import Term
 from mgpvol.mixture.experts.base import Experts
 from mgpvol.mixture.factor import Factor
-from mgpvol.mixture.inputs import Columns, Data, Inputs
-from mgpvol.mixture.kernels import rbf
+from mgpvol.mixture.gates.softmax import GPGate
+from mgpvol.mixture.inputs import Data, Inputs
+from mgpvol.mixture.kernels import matern, rbf
+from mgpvol.mixture.settings import DESCRIBING
 from mgpvol.regression.settings import Values, choose_preset
 
-MOST_EXACT_ROWS = 400  # Beyond this, exact experts take longer than a user will wait for a default.
+EXPERTS = 3  # A fourth has gained nothing, and slows the chains.
+TREND_RANK = 300  # A sweep's cost grows with its square.
+TREND_TOLERANCE = 0.05  # An eigenfunction is left out if all the rows together could resolve under this share of it.
 MOST_ADDITIVE_COLUMNS = 20  # With more, a term for each column would make the basis too large.
+COLUMN_VARIANCE = 0.3  # Of a column's own term at the start, as a share of the noise that one GP leaves.
+# An expert's own GP has these shares of that noise and of y's variance: enough for a second mode, and for a step.
+OWN_OF_NOISE, OWN_OF_Y = 0.2, 0.1
+MOST_EXACT_ROWS = 400  # Beyond this, exact experts take longer than a user will wait for a default.
+COLUMN_LENGTHSCALE, COLUMN_RANK = 0.6, 12  # In standard deviations.
+OWN_STRETCH, OWN_RANK = 2, 8  # An expert's own GP is this much smoother than the trend.
+GATE_SCALE = 0.1  # Under the Normal-Wishart gate, an expert spans about a third of each column.
 PAPER: dict[str, Any] = {
     "experts": 50,
     "exact": True,
@@ -34,18 +48,26 @@ def paper_preset(data: Data, overrides: Values) -> dict[str, Any]:
 
 
 def default_preset(data: Data, overrides: Values) -> dict[str, Any]:
-    """Exact experts where they are cheap or asked for, and otherwise experts on a basis."""
-    rows = len(data)
+    """A shared trend under a GP gate, in which the order of the columns does not matter.
+
+    Experts are exact where kernels are given for them, or along a single short column.
+    """
+    rows, exact = len(data), _wants_exact(data, overrides)
     # Sweeps of few rows are cheap, and their posterior is wide, so they get more of them and more draws.
-    shared = {
-        "gate_scale": 0.1,
+    affordable = int(np.clip(2e5 / rows, 120, 800))
+    values: dict[str, Any] = {
         "learn_noise": True,
         "weight_spread": 2.5,
-        "sweeps": int(np.clip(2e5 / rows, 100, 600)),
-        "thinning": int(np.clip(800 / rows, 1, 5)),
-        "draws": int(np.clip(1e4 / rows, 8, 64)),
+        "sweeps": min(affordable, 600 if exact else 200),
+        "most_sweeps": 0 if "sweeps" in overrides else affordable,
+        "thinning": int(np.clip((800 if exact else 400) / rows, 1, 5)),
+        "draws": int(np.clip(1e4 / rows, 8, 64 if exact else 32)),
     }
-    return shared | (_exact_values if _suits_exact(data, overrides) else _basis_values)(data, overrides)
+    if exact or overrides.get("experts") == "auto" or any(name in overrides for name in DESCRIBING["gate"]):
+        values["gate_scale"] = GATE_SCALE
+    else:
+        values["gate"] = GPGate()
+    return values | (_exact_values if exact else _basis_values)(data, overrides)
 
 
 PRESETS = {"default": default_preset, "paper": paper_preset}
@@ -56,13 +78,14 @@ def preset_values(name: str, data: Data, overrides: Values) -> dict[str, Any]:
     return choose_preset(name, PRESETS)(data, overrides)
 
 
-def _suits_exact(data: Data, overrides: Values) -> bool:
+def _wants_exact(data: Data, overrides: Values) -> bool:
     if isinstance(experts := overrides.get("experts"), Experts):
-        return not experts.enumerable
+        return not experts.kernels_are_residual
     has_terms = "trend" in overrides or "expert_terms" in overrides
     needs_basis = data.groups is not None or overrides.get("engine") == "svi" or has_terms
     has_kernels = "position_kernels" in overrides or "context_kernels" in overrides
-    return overrides.get("exact", (len(data) <= MOST_EXACT_ROWS or has_kernels) and not needs_basis)
+    is_short_curve = len(data.inputs.names) == 1 and len(data) <= MOST_EXACT_ROWS
+    return overrides.get("exact", (has_kernels or is_short_curve) and not needs_basis)
 
 
 def _exact_values(data: Data, overrides: Values) -> dict[str, Any]:
@@ -71,35 +94,45 @@ def _exact_values(data: Data, overrides: Values) -> dict[str, Any]:
 
 
 def _basis_values(data: Data, overrides: Values) -> dict[str, Any]:
-    """A trend at three lengthscales and on each column alone, and a smooth GP in each expert."""
-    inputs, scales = data.inputs, _scales(data.inputs)
-
-    def smooth(name: str, columns: Columns, share: float, rank: int, variance: float, novelty: float = 0) -> Term:
-        # Distances grow with the root of the number of columns.
-        lengthscales = share * np.sqrt(len(columns)) * scales[[inputs.place(column) for column in columns]]
-        factor = Factor(rbf(*lengthscales), columns, tolerance=1e-4, rank=rank)
-        return Term(f"{name} at {share:g} sd", factor, variance=variance, novelty=novelty)
-
-    trend = [smooth("all columns", inputs.names, 1.6, rank=150, variance=1.0, novelty=1.0)]
-    trend += [smooth("all columns", inputs.names, share, rank=100, variance=0.03) for share in (0.4, 0.1)]
-    if 1 < len(inputs.names) <= MOST_ADDITIVE_COLUMNS:
-        trend += [smooth(f"column {name}", (name,), 0.6, rank=12, variance=0.03) for name in inputs.names]
-    position_scale = scales[_position(inputs, overrides)]
+    """A shared trend with learned lengthscales, and in each expert a smoother GP of its own."""
+    inputs, names = data.inputs, data.inputs.names
+    scales = inputs.scales(names)
+    x = np.nan_to_num((inputs.values - np.nanmean(inputs.values, axis=0)) / scales)
+    with one_thread():
+        relevance = Relevance.of(x, (data.y - data.y.mean()) / (data.y.std() or 1))
+    lengthscales, signal, noise = relevance.lengthscales * scales, relevance.signal, relevance.noise
+    tolerance = TREND_TOLERANCE * noise / (signal * len(data))
+    together = Factor(matern(*lengthscales), names, tolerance=tolerance, rank=TREND_RANK)
+    trend = [Term("all columns", together, variance=signal, novelty=signal)]
+    if 1 < len(names) <= MOST_ADDITIVE_COLUMNS:
+        for name, scale in zip(names, scales, strict=True):
+            alone = Factor(matern(COLUMN_LENGTHSCALE * scale), (name,), tolerance=1e-4, rank=COLUMN_RANK)
+            trend.append(Term(f"column {name}", alone, variance=COLUMN_VARIANCE * noise, optional=True))
+    own = Factor(rbf(*OWN_STRETCH * lengthscales), names, tolerance=1e-3, rank=OWN_RANK)
     return {
-        "experts": min(4, len(data)),
+        "experts": min(EXPERTS, len(data)),
         "trend": tuple(trend),
-        "expert_terms": (smooth("own", inputs.names, 3, rank=8, variance=2.0),),
-        "position_kernels": () if data.groups is None else (rbf(4 * position_scale), rbf(0.5 * position_scale)),
+        "expert_terms": (Term("own", own, variance=OWN_OF_NOISE * noise + OWN_OF_Y * min(signal, 1)),),
+        "position_kernels": () if data.groups is None else _group_kernels(inputs, overrides),
         "signal": 0.5,
         "noise": 0.5,
+        "large_moves": data.groups is not None,  # They move runs of rows, which only groups give a meaning.
     }
+
+
+def _group_kernels(inputs: Inputs, overrides: Values) -> tuple[Kernel, ...]:
+    """Each group has a level of its own or, along a position that the user names, a slow and a fast GP."""
+    if "position" not in overrides:
+        return (ConstantKernel(),)
+    (scale,) = inputs.scales((_position(inputs, overrides),))
+    return rbf(4 * scale), rbf(0.5 * scale)
 
 
 def _product_kernels(
     inputs: Inputs, overrides: Values, position_shares: Iterable[float], context_shares: Iterable[float]
 ) -> dict[str, Any]:
     """RBF kernels on the position, and on all the other columns together."""
-    scales, position = _scales(inputs), _position(inputs, overrides)
+    scales, position = inputs.scales(inputs.names), _position(inputs, overrides)
     others = np.delete(scales, position)
     return {
         "position_kernels": tuple(rbf(share * scales[position]) for share in position_shares),
@@ -113,9 +146,3 @@ def _position(inputs: Inputs, overrides: Values) -> int:
         return inputs.place(position)
     except InputError as error:
         raise InputError(f"position={position!r}: {error}") from error
-
-
-def _scales(inputs: Inputs) -> np.ndarray:
-    """Each column's standard deviation, or 1 where it is constant to within rounding."""
-    spread, size = np.nanstd(inputs.values, axis=0), np.nanmax(np.abs(inputs.values), axis=0)
-    return np.where(spread > 1e-12 * size, spread, 1.0)

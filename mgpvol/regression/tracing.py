@@ -4,59 +4,57 @@ import numpy as np
 
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.diagnostics.trace import TraceArrays
-from mgpvol.inference.conjugate.statistics import SweepStatistics
+from mgpvol.inference.checks import Checks
+from mgpvol.inference.posterior import unstacked
 from mgpvol.mixture.draws import Draw
 from mgpvol.mixture.inputs import Columns
-from mgpvol.mixture.predictive import Predictive
 from mgpvol.regression.fitted import FittedMixture
+from mgpvol.regression.probes import probe_inputs, probe_means
 
-PROBES = 50  # Training inputs at which each draw's predictive mean is recorded.
 
-
-def trace_of(fitted: FittedMixture) -> TraceArrays:
+def trace_of(fitted: FittedMixture, checks: bool = True) -> TraceArrays:
     """The samples, and what follows from each. y is in its own units, and the model's sites in standardised ones.
 
-    The pointwise log likelihood is p(y_t | the other y and the draw), and the replicated y is drawn from it.
+    Without `checks` it has no log likelihood and no replicated y, which take most of the time.
     """
-    posterior, engine, y = fitted.posterior, fitted.engine, fitted.in_units(fitted.y)
-    chains, draws, frames = posterior.sites["assignment"].shape
-    probes = posterior.filled(posterior.data.inputs.rows(np.linspace(0, frames - 1, PROBES).round().astype(int)))
-    pointwise, replicated = np.empty((2, chains * draws, frames), np.float32)
-    rng, probe_means, counts = np.random.default_rng(engine.seed), [], []
-    with one_thread():
-        forecast = posterior.forecast(probes, np.zeros(PROBES, bool))
-        for k, (draw, statistics) in enumerate(posterior.samples()):
-            held_out = _leave_one_out(fitted, draw, statistics)
-            pointwise[k], replicated[k] = held_out.log_prob(y), held_out.draw(rng)
-            probe_means.append(fitted.in_units(forecast.mean(draw)))
-            counts.append(np.bincount(draw.sites["assignment"], minlength=fitted.model.experts.count))
-    sizes = np.reshape(counts, (chains, draws, -1))
+    posterior, engine, assignments = fitted.posterior, fitted.engine, fitted.posterior.sites["assignment"]
+    sizes = np.apply_along_axis(np.bincount, -1, assignments, minlength=fitted.model.experts.count)
     summaries = {
-        "assignment": posterior.sites["assignment"].astype(np.int16),
-        "probe": np.reshape(probe_means, (chains, draws, -1)),
+        "assignment": assignments.astype(np.int16),
+        "probe": fitted.in_units(probe_means(posterior)),
         "occupied": np.count_nonzero(sizes, axis=-1),
-        "share": -np.sort(-sizes) / frames,
+        "share": -np.sort(-sizes) / len(fitted.y),
     }
     groups = {
         "posterior": posterior.sites | summaries,
         "sample_stats": posterior.statistics,
-        "log_likelihood": {"y": pointwise.reshape(chains, draws, frames)},
-        "posterior_predictive": {"y": replicated.reshape(chains, draws, frames)},
-        "observed_data": {"y": y},
-        "constant_data": {"X": fitted.X, "probe_X": probes.values},
+        "observed_data": {"y": fitted.in_units(fitted.y)},
+        "constant_data": {"X": fitted.X, "probe_X": probe_inputs(posterior).values},
     }
+    if checks:
+        pointwise, replicated = _checks(fitted)
+        groups |= {"log_likelihood": {"y": pointwise}, "posterior_predictive": {"y": replicated}}
     attributes = {"inference_library": "mgpvol", "engine": engine.engine, "after_warmup": engine.after_warmup}
     gate_columns = _labels(fitted.model.gate.columns or ())
     labels = {"column": _labels(fitted.model.columns), "gate_input": gate_columns, "gate_input_bis": gate_columns}
     return TraceArrays(groups, attributes, labels)
 
 
-def _leave_one_out(fitted: FittedMixture, draw: Draw, statistics: SweepStatistics) -> Predictive:
-    """Each y given the others. Where frames are joined and the noise is not normal, the others count as if it were."""
-    noise = draw.sites["noise"][draw.sites["assignment"], None]
-    means, variances = (fitted.y - statistics.error)[:, None], np.maximum(statistics.variance[:, None] - noise, 0)
-    latent = Predictive(np.ones_like(means), means, np.sqrt(variances))
-    return fitted.model.likelihood.predictive(draw.sites, latent, noise).transformed(fitted.centre, fitted.scale)
+def _checks(fitted: FittedMixture) -> tuple[np.ndarray, np.ndarray]:
+    """log p(y_t | the other y and the draw), and a replicate of y, each as (chain, draw, frame)."""
+    model, data, sites = fitted.model, fitted.posterior.data, fitted.posterior.sites
+    pointwise, replicated = np.empty((2, *sites["assignment"].shape), np.float32)
+    rng = np.random.default_rng(fitted.engine.seed)
+    with one_thread():
+        checks = Checks(model, data)
+        for place, row in zip(np.ndindex(pointwise.shape[:2]), unstacked(sites), strict=True):
+            draw = Draw(model, data.inputs, model.completed(row))
+            held_out = checks.held_out(draw)
+            pointwise[place] = held_out.log_prob(data.y) - np.log(fitted.scale)
+            # A replicate that knew its neighbours' residuals would copy the data, however poor the model.
+            replicate = checks.afresh(draw) if model.experts.kernels_are_residual else held_out
+            replicated[place] = fitted.in_units(replicate.draw(rng))
+    return pointwise, replicated
 
 
 def _labels(columns: Columns) -> list:

@@ -24,7 +24,7 @@ from mgpvol.storage.schema import stored
 
 
 @stored("singer", "models", "preset", "takes")
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Singer:
     """What `mgpvol.fit` learns from the `takes` of one singer. Wherever no target is named, the first is meant."""
 
@@ -50,6 +50,10 @@ class Singer:
             own_checkpoint = None if checkpoint is None else f"{checkpoint}.{number}"
             models.append(TargetModel.learn(observations, target, preset, checkpoint=own_checkpoint, **options))
         return cls(tuple(models), preset, tuple(take.name for take in takes))
+
+    def __repr__(self) -> str:
+        targets = " and ".join(target.name for target in self.targets)
+        return f"<Singer: {targets}, from {len(self.takes)} takes, with the {self.preset} preset>"
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -85,10 +89,13 @@ class Singer:
         curve = self.predict(score, target="volume")
         return curve.target.gain_db(curve.phrasing)
 
-    def to_arviz(self, target: str | None = None) -> Any:
-        """One target's trace, as InferenceData under ArviZ 0.x and a DataTree under 1.x."""
+    def to_arviz(self, target: str | None = None, checks: bool = True) -> Any:
+        """One target's trace, as InferenceData under ArviZ 0.x and a DataTree under 1.x.
+
+        Without `checks` it leaves out the log likelihood and the replicates, which take most of the time.
+        """
         model = self.model(target)
-        trace = trace_of(model.fitted)
+        trace = trace_of(model.fitted, checks)
         trace.groups["constant_data"] |= {"time": model.time, "take": np.array(self.takes)[model.take]}
         return to_arviz(trace)
 

@@ -60,11 +60,11 @@ def trend_terms(tables: Sequence[Crossings], extras: Mapping[str, float], novelt
             for crossed, variance in row.items():
                 name, factors = " × ".join([shape, *crossed.split()]), tuple(contexts[one] for one in crossed.split())
                 is_ranged = shape == "level" and crossed in RANGED
-                terms.append(Term(name, shapes[shape], factors, variance, novelty if is_ranged else 0))
+                terms.append(Term(name, shapes[shape], factors, variance, novelty if is_ranged else 0, optional=True))
     for extra, spread in extras.items():
         for column in extra_contexts(extra):
             factor = Factor(rbf(2 * spread), (column,), tolerance=FINE)
-            terms.append(Term(f"level × {column}", None, (factor,), EXTRA_VARIANCE))
+            terms.append(Term(f"level × {column}", None, (factor,), EXTRA_VARIANCE, optional=True))
     return tuple(terms)
 
 

@@ -6,9 +6,10 @@ from mgpvol.inference.conjugate import coefficients
 
 
 @pytest.mark.parametrize("batch", [1, coefficients.BATCH_ENTRIES])
-def test_the_conditional_is_dense_generalised_least_squares(batch, monkeypatch):
+@pytest.mark.parametrize("changes", [{}, {"position_kernels": (), "learn_noise": True}], ids=["groups", "lone frames"])
+def test_the_conditional_is_dense_generalised_least_squares(batch, changes, monkeypatch):
     monkeypatch.setattr(coefficients, "BATCH_ENTRIES", batch)
-    problem = make_problem("linear", 100)
+    problem = make_problem("linear", 100, **changes)
     state = random_state(problem)
     features = dense_features(problem.model, problem.inputs, state.assignment)
     weighted = np.linalg.solve(dense_covariance(problem, state), features).T

@@ -17,6 +17,7 @@ DRAWS = 40_000
 CASES = {
     "exact": ("exact", 6, {"experts": 2, "concentration": 3.0}, {}),
     "sticky": ("linear", 5, {"stickiness": 0.8, "concentration": 3.0}, {}),
+    "lone frames": ("linear", 5, {"position_kernels": (), "concentration": 3.0}, {}),
     "a user's gate": ("linear", 5, {"gate": SignGate()}, {"sides": np.array([[0.6, 0.3, 0.1], [0.2, 0.2, 0.6]])}),
 }
 

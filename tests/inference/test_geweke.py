@@ -3,31 +3,31 @@
 import numpy as np
 import pytest
 from dense import make_data, make_settings
-from own_parts import SignGate
 from pyro import poutine
 
-from mgpvol import GibbsEM, MixtureModel
+from mgpvol import GibbsEM, GPGate, MixtureModel, NormalLikelihood, VariancePrior
 from mgpvol.backbone.device import seeded
-from mgpvol.inference.conjugate.problem import State
 from mgpvol.inference.gibbs.joint import Joint
 from mgpvol.inference.gibbs.kernel import Start
 from mgpvol.mixture.inputs import Data
 from mgpvol.mixture.sites import as_arrays, as_tensors
 
 ROUNDS, BATCHES = 1500, 25
+FLOORED = NormalLikelihood(VariancePrior(0.3, 0.6, floor=0.2))
 GATES = {
     "three experts": {"experts": 3, "gate_columns": (2,), "concentration": 2.0},
     "Dirichlet process": {"experts": "auto", "gate_columns": (2,), "concentration": 2.0},
-    "a user's gate": {"gate": SignGate(columns=(2,))},
+    "GP gate": {"gate": GPGate(columns=(2,)), "likelihood": FLOORED, "position_kernels": ()},
 }
 
 
 def features(sites):
     z = sites["assignment"].astype(int)
-    weight, noise = np.log(sites["weights"][z[0], -1]), np.log(sites["noise"][z[0]])
+    weight, noise = np.log(sites.get("weights", sites["noise"][:, None])[z[0], -1]), np.log(sites["noise"][z[0]])
     trend, own = sites["trend"][0], sites["expert_coefficients"][z[0], -1]
-    if "sides" in sites:
-        gate = [sites["sides"][0, z[0]], sites["sides"][1, 0] ** 2]
+    if "gate_coefficients" in sites:
+        chosen = sites["gate_coefficients"][z[0]]
+        gate = [chosen[0], chosen[-1], chosen[-1] ** 2, chosen[-2] * sites["gate_coefficients"][z[-1], -2]]
     else:
         precision = sites["gate_precision"][z[0], 0, 0]
         gate = [np.log(precision), (sites["x"][0, 0] - sites["gate_mean"][z[0], 0]) ** 2 * precision]
@@ -52,7 +52,7 @@ def test_the_whole_kernel_keeps_the_joint_distribution(gate):
         sites = simulate({})
         for _ in range(ROUNDS):
             now = Joint(model, Data.of(np.c_[X[:, :2], sites.pop("x", X[:, 2])], sites.pop("y"), data.groups))
-            kernel = GibbsEM(model, start=Start(now, rng, reached=(sites, now.weigh(State.of(sites)))))
+            kernel = GibbsEM(model, start=Start(now, rng, reached=(sites, now.weigh(now.parted(sites)[0]))))
             kernel.setup(0)
             sites = simulate(as_arrays(kernel.sample(kernel.initial_params)))
             chained.append(features(sites))

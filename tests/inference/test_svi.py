@@ -13,6 +13,7 @@ from scipy.stats import multivariate_normal, norm
 import mgpvol
 from mgpvol.backbone.device import seeded
 from mgpvol.mixture.enumerable import EnumerableMixture
+from mgpvol.mixture.guide import MixtureGuide, RoughPosterior
 
 
 def enumerable_of(problem):
@@ -101,3 +102,15 @@ def test_predictions_come_from_the_guide_as_it_learns():
     early, late = (mgpvol.GPMixture(2, engine="svi", steps=steps, **level).fit(x, y) for steps in (1, 300))
     assert early.predict([2.8]).quantile(0.5)[0] < 0.5
     assert late.predict([2.8]).quantile(0.5)[0] == pytest.approx(1, abs=0.1)
+
+
+def test_pyros_own_svi_trains_the_guide():
+    problem = make_problem("linear", 60)
+    enumerable, rng = enumerable_of(problem), np.random.default_rng(0)
+    batch = enumerable.batch(np.arange(len(enumerable.rows)))
+    with seeded(0), pyro.get_param_store().scope():
+        state = problem.initial_state(rng.integers(3, size=60))
+        guide = MixtureGuide(enumerable, RoughPosterior(problem.sites(state), np.eye(len(state.coefficients))))
+        svi = pyro.infer.SVI(enumerable, guide, pyro.optim.Adam({"lr": 0.05}), TraceEnum_ELBO(max_plate_nesting=2))
+        losses = [svi.step(batch) for _ in range(80)]
+    assert np.mean(losses[-20:]) < np.mean(losses[:20]) - 10

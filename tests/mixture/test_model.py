@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from dense import KINDS, dense_covariance, dense_residuals, make_problem, random_state
 from pyro import poutine
-from pyro.infer import Predictive
+from pyro.infer import MCMC, Predictive
 
-from mgpvol import InputError, ModelSettings
+from mgpvol import GibbsEM, InputError, ModelSettings
 from mgpvol.backbone.device import seeded
 from mgpvol.mixture.sites import as_tensors
 
@@ -28,7 +28,7 @@ def test_y_is_drawn_with_the_experts_means_and_covariance(kind):
     state = random_state(problem)
     conditioned = poutine.condition(problem.model, as_tensors(problem.sites(state)))
     with seeded(0):
-        trace = poutine.trace(conditioned).get_trace(problem.inputs.values, groups=problem.data.groups)
+        trace = poutine.trace(conditioned).get_trace(problem.inputs.values, problem.data.y, groups=problem.data.groups)
         draws = trace.nodes["y"]["fn"].sample([100_000]).numpy()
     means = problem.data.y - dense_residuals(problem, state)
     np.testing.assert_allclose(draws.mean(axis=0), means, atol=0.03)
@@ -43,3 +43,15 @@ def test_y_is_drawn_with_the_experts_means_and_covariance(kind):
 def test_bad_settings_are_named(values):
     with pytest.raises(InputError, match=next(iter(values))):
         ModelSettings(**values)
+
+
+def test_a_chains_samples_give_a_posterior_predictive_or_a_refusal():
+    problem = make_problem("linear", 60)
+    X, y, groups = problem.inputs.values, problem.data.y, problem.data.groups
+    with seeded(0):
+        mcmc = MCMC(GibbsEM(problem.model), 30, 20, disable_progbar=True)
+        mcmc.run(X, y, groups)
+        replicated = Predictive(problem.model, mcmc.get_samples())(X, groups=groups)["y"].squeeze().mean(0)
+    assert np.corrcoef(replicated, y)[0, 1] > 0.4
+    with pytest.raises(InputError, match="from_mcmc"):
+        Predictive(make_problem("exact", 60).model, {"assignment": mcmc.get_samples()["assignment"]})(X)

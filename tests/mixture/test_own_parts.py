@@ -42,7 +42,7 @@ def test_a_users_gate_decides_the_predictions(gate, settings):
     prediction = model.predict(X)
     low, high = prediction.quantile(scipy.stats.norm.cdf([-0.5, 0.5]))  # One standard deviation apart.
     assert np.median((high - low)[X["side"] < -0.5]) < 0.2
-    assert np.median((high - low)[X["side"] > 0.5]) == pytest.approx(1, abs=0.2)
+    assert np.median(prediction.std[X["side"] > 0.5]) == pytest.approx(1, abs=0.2)
     assert prediction.log_prob(y).mean() > -0.6  # The truth gets −0.27, and one level of noise −1.08.
     assert {"slope", "sides"} & set(model.to_arviz().posterior)
 

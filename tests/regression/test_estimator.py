@@ -12,6 +12,7 @@ from mgpvol import GPMixture, InputError
 from mgpvol.inference.svi import engine as svi
 
 QUICK = {"sweeps": 40, "thinning": 1}
+PRIOR_KERNEL = gpytorch.kernels.RBFKernel(lengthscale_prior=gpytorch.priors.GammaPrior(3, 6))
 
 
 def regimes(rows, seed=0):
@@ -80,6 +81,8 @@ def test_degenerate_data_are_ordinary(X, y, exact):
         ({"sweep": 3}, ([0, 1], [0, 1]), "did you mean sweeps"),
         ({"chains": 0}, ([0, 1], [0, 1]), "chains=0"),
         ({"update": "fast"}, ([0, 1], [0, 1]), "em, multiplicative"),
+        ({"device": "cuda"}, ([0, 1], [0, 1]), 'on the CPU.*engine="svi"'),
+        ({"position_kernels": PRIOR_KERNEL}, ([0, 1], [0, 1]), "lengthscale_prior would have no effect"),
         ({"preset": "best"}, ([0, 1], [0, 1]), "default, paper"),
         ({"position": 1}, ([0, 1], [0, 1]), "position=1"),
         ({"gate_columns": (4,)}, ([0, 1], [0, 1]), "no column 4; choose from 0"),

@@ -107,7 +107,7 @@ def gpytorch_covariance(problem, weights, first, second):
     with torch.no_grad():
         contexts = [k(c1, c2).to_dense() for k in experts.context_kernels] if is_exact(problem) else [1]
         grams = [k(p1, p2).to_dense() * context for context in contexts for k in experts.position_kernels]
-    return sum(a * gram for a, gram in zip(weights, grams, strict=True)).numpy()
+    return np.asarray(sum(a * gram for a, gram in zip(weights, grams, strict=True)))
 
 
 def dense_covariance(problem, state):

@@ -5,11 +5,11 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from mgpvol.backbone.compiled import compiled
-from mgpvol.inference.conjugate.lapack import cholesky, invert, solve
+from mgpvol.backbone.compiled import compiled, compiled_leaf
+from mgpvol.inference.conjugate.lapack import cholesky, gram_of, invert, solve
 from mgpvol.inference.conjugate.problem import Problem, State
 from mgpvol.inference.conjugate.statistics import Spans
-from mgpvol.inference.conjugate.tables import KernelTables, factorise, members_of, new_mixed
+from mgpvol.inference.conjugate.tables import KernelTables, factorise, joins_nothing, members_of, new_mixed
 from mgpvol.mixture.design import Family, row_products
 
 BATCH_ENTRIES = 1_500_000  # Runs are summed in batches that stay in the processor's cache.
@@ -99,26 +99,33 @@ def _run_grams(
     span = np.searchsorted(spans.bounds, runs[0])
     for n in range(len(grams)):
         whitened, filled = np.zeros((runs[n + 1] - runs[n], P + R * F + 1)), 0
-        while spans.bounds[span] < runs[n + 1]:
+        if joins_nothing(tables):
+            for t in range(runs[n], runs[n + 1]):
+                r = assignment[t]
+                _place(shapes[t], features[t], y[t], r, variances[r, -1] ** -0.5, whitened[t - runs[n]])
+            filled = len(whitened)
+        while filled < len(whitened):
             for r in range(R):
                 members = members_of(spans.order[spans.bounds[span] : spans.bounds[span + 1]], assignment, r)
                 if len(members) == 0:
                     continue
                 rows = np.empty((len(members), P + F + 1))
                 for i, t in enumerate(members):
-                    for j in range(P):
-                        rows[i, j] = shapes[t, j]
-                    for j in range(F):
-                        rows[i, P + j] = features[t, j]
-                    rows[i, P + F] = y[t]
+                    _place(shapes[t], features[t], y[t], 0, 1.0, rows[i])
                 solve(factorise(tables, variances[r], members, mixed)[0], rows, False)
-                for i in range(len(members)):
-                    for j in range(P):
-                        whitened[filled, j] = rows[i, j]
-                    for j in range(F):
-                        whitened[filled, P + r * F + j] = rows[i, P + j]
-                    whitened[filled, P + R * F] = rows[i, P + F]
+                for row in rows:
+                    _place(row[:P], row[P:-1], row[-1], r, 1.0, whitened[filled])
                     filled += 1
             span += 1
-        np.dot(whitened.T, whitened, grams[n])
+        gram_of(whitened, grams[n])
     return grams
+
+
+@compiled_leaf
+def _place(shapes: np.ndarray, features: np.ndarray, y: float, expert: int, scale: float, row: np.ndarray) -> None:
+    """Fill a row of U, times the scale."""
+    for j in range(len(shapes)):
+        row[j] = scale * shapes[j]
+    for j in range(len(features)):
+        row[len(shapes) + expert * len(features) + j] = scale * features[j]
+    row[-1] = scale * y

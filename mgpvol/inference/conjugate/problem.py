@@ -32,8 +32,8 @@ class Problem:
     """All that stays fixed while a model's experts are fitted to one data set. Chains share it, and only read it.
 
     `features` are the bases at the frames, `tables` the kernels between their distinct inputs, and `spans` the
-    stretches that kernels join. `medians`, `spreads` and `learned` give the prior on each of an expert's variances:
-    its kernel weights, and then its noise.
+    stretches that kernels join. `medians`, `floors`, `spreads` and `learned` give the prior on each of an expert's
+    variances: its kernel weights, and then its noise.
     """
 
     def __init__(self, model: MixtureModel, data: Data) -> None:
@@ -48,15 +48,15 @@ class Problem:
 
         priors = [experts.weight_prior] * experts.kernel_count + [model.likelihood.noise_prior]
         self.medians = np.array([prior.median for prior in priors])
+        self.floors = np.array([prior.floor for prior in priors])
         self.spreads = np.array([prior.spread or np.inf for prior in priors])  # Infinite where there is no prior.
         self.learned = np.array([prior.learned for prior in priors], bool)
 
     @property
     def fingerprint(self) -> str:
         """A hash of all that the experts' posterior depends on."""
-        return joblib.hash(
-            (self.data.y, self.features, self.tables, self.spans, self.medians, self.spreads, self.learned)
-        )
+        priors = self.medians, self.floors, self.spreads, self.learned
+        return joblib.hash((self.data.y, self.features, self.tables, self.spans, priors))
 
     def initial_state(self, assignment: np.ndarray) -> State:
         """These assignments, with every parameter where it starts."""
@@ -86,9 +86,9 @@ class Problem:
     def log_variance_prior(self, variances: np.ndarray) -> np.ndarray:
         """The log-normal prior's log density, for each expert."""
         has_prior = self.learned & np.isfinite(self.spreads)
-        variances, spreads = variances[:, has_prior], self.spreads[has_prior]
-        score = np.log(variances / self.medians[has_prior]) / spreads
-        return -(0.5 * (score**2 + LOG_2PI) + np.log(spreads * variances)).sum(axis=1)
+        excess, spreads = (variances - self.floors)[:, has_prior], self.spreads[has_prior]
+        score = np.log(excess / self.medians[has_prior]) / spreads
+        return -(0.5 * (score**2 + LOG_2PI) + np.log(spreads * excess)).sum(axis=1)
 
     def log_joint(self, state: State, statistics: SweepStatistics) -> float:
         """log p(y, variances, coefficients | assignments)"""

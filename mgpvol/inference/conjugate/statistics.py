@@ -6,7 +6,7 @@ import numpy as np
 
 from mgpvol.backbone.compiled import compiled, compiled_leaf
 from mgpvol.inference.conjugate.blocks import Blocks, add_traces, build_blocks, leave_one_out
-from mgpvol.inference.conjugate.tables import KernelTables, new_bins, new_mixed
+from mgpvol.inference.conjugate.tables import KernelTables, joins_nothing, new_bins, new_mixed
 
 LOG_2PI = float(np.log(2 * np.pi))
 
@@ -42,6 +42,9 @@ def weigh(experts: ExpertState, assignment: np.ndarray) -> SweepStatistics:
     """The statistics of these assignments."""
     tables, spans, variances, residuals = experts
     statistics, mixed, bins = new_statistics(experts), new_mixed(tables), new_bins(tables)
+    if joins_nothing(tables):
+        _add_lone_frames(experts, assignment, statistics)
+        return statistics
     for s in range(len(spans.bounds) - 1):
         order = spans.order[spans.bounds[s] : spans.bounds[s + 1]]
         add_span(experts, build_blocks(tables, variances, residuals, assignment, order, mixed), bins, statistics)
@@ -67,6 +70,16 @@ def add_span(experts: ExpertState, blocks: Blocks, bins: np.ndarray, statistics:
             t = blocks.members[r, slot]
             statistics.log_likelihood[r] -= 0.5 * experts.residuals[t, r] * blocks.solved[r, slot]
             statistics.error[t], statistics.variance[t] = leave_one_out(blocks, r, slot)
+
+
+@compiled_leaf
+def _add_lone_frames(experts: ExpertState, assignment: np.ndarray, statistics: SweepStatistics) -> None:
+    for t, r in enumerate(assignment):
+        error, noise = experts.residuals[t, r], experts.variances[r, -1]
+        statistics.log_likelihood[r] += log_normal(error, noise)
+        statistics.trace[r, -1] += 1 / noise
+        statistics.fit[r, -1] += (error / noise) ** 2
+        statistics.error[t], statistics.variance[t] = error, noise
 
 
 @compiled

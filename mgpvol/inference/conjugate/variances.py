@@ -30,7 +30,8 @@ def maximise(problem: Problem, state: State, statistics: SweepStatistics, update
     """The variances after one step up the likelihood, kept within the bulk of their prior if they have one."""
     sizes = np.bincount(state.assignment, minlength=problem.count)
     reach = np.exp(PRIOR_REACH * problem.spreads)
-    stepped = STEPS[update](state.variances, statistics, sizes).clip(problem.medians / reach, problem.medians * reach)
+    lowest, highest = problem.floors + problem.medians / reach, problem.floors + problem.medians * reach
+    stepped = STEPS[update](state.variances, statistics, sizes).clip(lowest, highest)
     floor = np.r_[np.full(problem.model.experts.kernel_count, SMALLEST_WEIGHT), SMALLEST_NOISE]
     return np.where(problem.learned, np.maximum(stepped, floor), state.variances)
 
@@ -39,25 +40,26 @@ def resample(
     problem: Problem, state: State, statistics: SweepStatistics, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
     """One Metropolis-adjusted Langevin step on each expert's log variances, and the share of experts that moved."""
-    learned = problem.learned
+    learned, floors = problem.learned, problem.floors
     precision = np.where(learned, problem.spreads**-2.0, 1)  # A fixed variance may have no prior, and needs none.
 
     def proposal_from(variances: np.ndarray, at: SweepStatistics) -> tuple[np.ndarray, np.ndarray]:
-        """The centre and the scale of the proposal for the log variances."""
+        """The centre and the scale of the proposal for the logs of the variances above their floors."""
         # ½ a tr(C⁻¹K) is the row sum of the Fisher information, so steps scaled by it cannot overshoot.
-        curvature = 0.5 * variances * np.maximum(at.trace, at.fit) + precision
-        slope = 0.5 * variances * (at.fit - at.trace) - precision * np.log(variances / problem.medians)
+        excess = variances - floors
+        curvature = 0.5 * excess * np.maximum(at.trace, at.fit) + precision
+        slope = 0.5 * excess * (at.fit - at.trace) - precision * np.log(excess / problem.medians)
         scale = LANGEVIN_STEP / np.sqrt(curvature)
-        return np.log(variances) + 0.5 * scale**2 * slope, scale
+        return np.log(excess) + 0.5 * scale**2 * slope, scale
 
     def log_flow(source: np.ndarray, at: SweepStatistics, destination: np.ndarray) -> np.ndarray:
         """For each expert, the log density of being at the source and proposing the destination."""
         centre, scale = proposal_from(source, at)
-        jump = np.log(source) - np.log(scale) - 0.5 * ((np.log(destination) - centre) / scale) ** 2
+        jump = np.log(source - floors) - np.log(scale) - 0.5 * ((np.log(destination - floors) - centre) / scale) ** 2
         return at.log_likelihood + problem.log_variance_prior(source) + jump[:, learned].sum(axis=1)
 
     centre, scale = proposal_from(state.variances, statistics)
-    proposed = np.where(learned, np.exp(centre + scale * rng.standard_normal(scale.shape)), state.variances)
+    proposed = np.where(learned, floors + np.exp(centre + scale * rng.standard_normal(scale.shape)), state.variances)
     there = problem.weigh(replace(state, variances=proposed))
     gain = log_flow(proposed, there, state.variances) - log_flow(state.variances, statistics, proposed)
     accepted = gain > -rng.standard_exponential(len(gain))

@@ -30,32 +30,63 @@ MOST_TRACE_BYTES = 4e9  # A trace has about 8 bytes for each frame of each draw.
 
 
 def run_gibbs(
-    model: MixtureModel, data: Data, settings: EngineSettings, show: bool, checkpoint: PathLike | None = None
+    model: MixtureModel,
+    data: Data,
+    settings: EngineSettings,
+    show: bool,
+    checkpoint: PathLike | None = None,
+    earlier: Posterior | None = None,
 ) -> Posterior:
     """Run the chains. Each one's seed comes from its number, so the result is the same however many run at once.
 
-    Chains that run long keep their progress in files named after `checkpoint`, until all have finished.
+    Chains that run long keep their progress in files named after `checkpoint`, until all have finished. Given an
+    `earlier` posterior, they go on from its last samples, and the result holds those too.
     """
-    joint = Joint.checked(model, data)
-    files: list[Checkpoint | None] = [None] * settings.chains
-    if checkpoint is not None:
-        fingerprint = joblib.hash((settings, joint.fingerprint))
-        files = [Checkpoint(Path(f"{checkpoint}.{number}"), fingerprint) for number in range(settings.chains)]
-    seeds = np.random.SeedSequence(settings.seed).spawn(settings.chains)
+    if settings.device not in ("cpu", "auto"):
+        raise InputError(
+            f'device={settings.device!r}: Gibbs sampling runs on the CPU; leave it out, or use engine="svi"'
+        )
+    joint, kept = Joint.checked(model, data), earlier.sites["assignment"].shape[1] if earlier else 0
+    seeds = np.random.SeedSequence([settings.seed, kept] if earlier else settings.seed).spawn(settings.chains)
+    fingerprint = None if checkpoint is None else joblib.hash((settings, kept, joint.fingerprint))
     with progress_bar("Sampling", settings.chains * settings.sweeps, show) as advance:
-        ticker = _Ticker(advance)
-        jobs = (_Chain(joint, settings, seed, ticker, file) for seed, file in zip(seeds, files, strict=True))
+        ticker, chains = _Ticker(advance), []
+        for number, seed in enumerate(seeds):
+            file = Checkpoint(Path(f"{checkpoint}.{number}"), fingerprint) if fingerprint else None
+            last = {name: values[number, -1] for name, values in earlier.sites.items()} if earlier else None
+            chains.append(_Chain(joint, settings, seed, ticker, file, last))
         try:
             # Threads suffice, as the sweep releases the GIL. joblib.parallel_config can send the chains elsewhere.
             parallel = joblib.Parallel(settings.chains_at_once, prefer="threads")
-            chains = parallel(joblib.delayed(_Chain.run)(job) for job in jobs)
+            results = parallel(joblib.delayed(_Chain.run)(chain) for chain in chains)
         finally:
             ticker.stopped = True
-    for file in filter(None, files):
-        file.path.unlink(missing_ok=True)
-    sites, statistics = map(stacked, zip(*chains, strict=True))
-    draws = tuple(prediction_draw(joint, row) for row in _evenly_spaced(unstacked(sites), settings.draws))
-    return Posterior(model, data, sites, statistics, draws)
+    for chain in chains:
+        if chain.checkpoint:
+            chain.checkpoint.path.unlink(missing_ok=True)
+    sites, statistics = map(stacked, zip(*results, strict=True))
+    if earlier:
+        sites, statistics = _appended(earlier.sites, sites), _appended(earlier.statistics, statistics)
+    return posterior_of(joint, sites, statistics, settings.draws)
+
+
+def posterior_of(joint: Joint, sites: SiteArrays, statistics: dict[str, np.ndarray], draws: int) -> Posterior:
+    """The posterior of samples that are (chain, draw, ...), of which this many predict."""
+    chosen = _evenly_spaced(unstacked(sites), draws)
+    return Posterior(joint.model, joint.data, sites, statistics, tuple(prediction_draw(joint, row) for row in chosen))
+
+
+def posterior_of_mcmc(mcmc: MCMC, data: Data) -> Posterior:
+    """The posterior of chains of GibbsEM that a user ran on these data."""
+    joint, sites = Joint(mcmc.kernel.model, data), as_arrays(mcmc.get_samples(group_by_chain=True))
+    if sites["assignment"].shape[2] != len(data):
+        raise InputError(f"the chains were run on {sites['assignment'].shape[2]} rows; give the same X and y")
+    sites["assignment"], log_joints = sites["assignment"].astype(np.uint8), []
+    for row in unstacked(sites):
+        state, gate_sites = joint.parted(row)
+        log_joints.append(joint.log_density(state, gate_sites, joint.weigh(state)))
+    statistics = {"lp": np.reshape(log_joints, sites["assignment"].shape[:2])}
+    return posterior_of(joint, sites, statistics, mcmc.kernel.settings.draws)
 
 
 def prediction_draw(joint: Joint, sites: SiteArrays) -> Draw:
@@ -63,8 +94,7 @@ def prediction_draw(joint: Joint, sites: SiteArrays) -> Draw:
     sites = joint.model.completed(sites)
     state = State.of(sites)
     if not len(state.coefficients):
-        draw, _ = sampled_draw(joint, sites)
-        return draw
+        return sampled_draw(joint, sites)
     gaussian = conditional(joint, state)
     means = joint.sites(replace(state, coefficients=gaussian.mean)) | {"assignment": sites["assignment"]}
     return Draw(joint.model, joint.data.inputs, sites | means, gaussian.covariance())
@@ -78,6 +108,10 @@ def check_trace_size(frames: int, settings: EngineSettings) -> None:
         raise InputError(
             f"{kept} draws of {frames} frames need over {MOST_TRACE_BYTES / 1e9:.0f} GB; use sweeps={most}"
         )
+
+
+def _appended(earlier: SiteArrays, later: SiteArrays) -> SiteArrays:
+    return {name: np.concatenate([values, later[name]], axis=1) for name, values in earlier.items()}
 
 
 def _evenly_spaced(rows: list[SiteArrays], count: int) -> list[SiteArrays]:
@@ -110,6 +144,7 @@ class _Chain:
     seed: np.random.SeedSequence
     ticker: _Ticker
     checkpoint: Checkpoint | None
+    after: SiteArrays | None  # The last sample of an earlier run, if this one goes on from it.
     rows: list[SiteArrays] = field(default_factory=list)  # The sites after each sweep.
 
     def run(self) -> tuple[SiteArrays, dict[str, np.ndarray]]:
@@ -118,6 +153,9 @@ class _Chain:
         kernel = GibbsEM(self.joint.model, self.settings, start)
         if self.checkpoint and (found := self.checkpoint.read()):
             self._resume(start, *found)
+        elif self.after:
+            state, _ = self.joint.parted(self.after)
+            start.reached = self.after, self.joint.weigh(state)
         warmup_left, left = max(warmup - len(self.rows), 0), self.settings.sweeps - len(self.rows)
         if left:
             mcmc = MCMC(kernel, left - warmup_left, warmup_left, hook_fn=self._keep, disable_progbar=True)

@@ -42,6 +42,12 @@ class Joint(Problem):
     def fingerprint(self) -> str:
         return joblib.hash((super().fingerprint, self.gate_features, self.data.links, repr(self.model.gate)))
 
+    def parted(self, sites: SiteArrays) -> tuple[State, SiteArrays]:
+        """A sample as the experts' state, and the rest of its sites, which are the gate's."""
+        state = State.of(self.model.starting_sites | sites)
+        of_experts = self.sites(state)
+        return state, {name: value for name, value in sites.items() if name not in of_experts}
+
     def log_density(self, state: State, gate_sites: SiteArrays, statistics: SweepStatistics) -> float:
         """log p(y, z, parameters), with whatever the gate integrates out left out."""
         z = state.assignment
@@ -51,7 +57,8 @@ class Joint(Problem):
     def _compare_with_pyro(self, rng: np.random.Generator) -> None:
         """At one random state."""
         state = self.initial_state(rng.choice(rng.integers(self.count, size=CHECKED_EXPERTS), len(self.data)))
-        state.variances[:, self.learned] *= rng.lognormal(0, 0.5, (self.count, self.learned.sum()))
+        excess = self.medians[self.learned] * rng.lognormal(0, 0.5, (self.count, self.learned.sum()))
+        state.variances[:, self.learned] = self.floors[self.learned] + excess
         state.coefficients[:] = rng.standard_normal(len(state.coefficients))
         gate_sites = self.gate.draw(self.gate.first_sites(rng), state.assignment, rng)
         ours = self.log_density(state, gate_sites, self.weigh(state))

@@ -11,7 +11,6 @@ from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.inference.conjugate import coefficients, variances
-from mgpvol.inference.conjugate.problem import State
 from mgpvol.inference.conjugate.statistics import ExpertState, SweepStatistics
 from mgpvol.inference.gibbs.joint import Joint
 from mgpvol.inference.gibbs.moves import split_or_merge, swap_runs
@@ -65,7 +64,7 @@ class GibbsEM(MCMCKernel):
             self._warm_until = len(self.statistics) + warmup_steps
             if start.reached:
                 sites, self.sweep_statistics = start.reached
-                self._adopt(sites)
+                self._state, self._gate_sites = self._joint.parted(sites)
             else:
                 self._begin()
             self._latest = self._params()
@@ -82,11 +81,13 @@ class GibbsEM(MCMCKernel):
     def sample(self, params: Sites) -> Sites:
         """The sites after one sweep from `params`."""
         if params is not self._latest:
-            self._adopt(as_arrays(params))
+            self._state, self._gate_sites = self._joint.parted(as_arrays(params))
             self.sweep_statistics = self._joint.weigh(self._state)
-        for _ in range(self.settings.thinning):
+        for repeat in range(self.settings.thinning):
             row = self._sweep()
-        self._draw_gate()
+            # A collapsed gate's parameters affect no other update, so they are drawn only to be kept.
+            if repeat == self.settings.thinning - 1 or not self._joint.gate.collapsed:
+                self._draw_gate()
         row["lp"] = self._joint.log_density(self._state, self._gate_sites, self.sweep_statistics)
         self.statistics.append(row)
         self._latest = self._params()
@@ -159,12 +160,6 @@ class GibbsEM(MCMCKernel):
         self._gate_sites = joint.gate.first_sites(self.rng)
         self._draw_gate()
         self.sweep_statistics = joint.weigh(self._state)
-
-    def _adopt(self, sites: SiteArrays) -> None:
-        """Go on from these sites. Those that are not the experts' are the gate's."""
-        self._state = State.of(self.model.starting_sites | sites)
-        of_experts = self._joint.sites(self._state)
-        self._gate_sites = {name: value for name, value in sites.items() if name not in of_experts}
 
     def _params(self) -> Sites:
         sites = self.model.inferred(self._joint.sites(self._state) | self._gate_sites)

@@ -10,9 +10,17 @@ import numpy as np
 
 from mgpvol.backbone.compiled import compiled, compiled_leaf
 from mgpvol.inference.conjugate.blocks import Blocks, add_member, build_blocks, leave_one_out, multiply, remove_member
-from mgpvol.inference.conjugate.statistics import ExpertState, SweepStatistics, add_span, log_normal, new_statistics
+from mgpvol.inference.conjugate.statistics import (
+    ExpertState,
+    SweepStatistics,
+    add_span,
+    log_normal,
+    new_statistics,
+    weigh,
+)
 from mgpvol.inference.conjugate.tables import (
     covariance_row,
+    joins_nothing,
     mix_positions,
     new_bins,
     new_mixed,
@@ -54,6 +62,9 @@ def sweep(
         assignment, gumbel, np.zeros(2, np.int64), ceiling, np.empty(R), new_mixed(tables),
         vectors[0], vectors[1], vectors[2],
     )  # fmt: skip
+    if joins_nothing(tables):
+        _redraw_lone_frames(experts, gate, work)
+        return weigh(experts, assignment), work.tally
     statistics, bins = new_statistics(experts), new_bins(tables)
     for s in range(len(spans.bounds) - 1):
         frame, stop = spans.bounds[s], spans.bounds[s + 1]
@@ -80,13 +91,31 @@ def _redraw(experts: ExpertState, gate: Scorer, blocks: Blocks, work: _Pass, sta
             continue
         add_member(blocks, best, t, work.chosen, error, variance)
         remove_member(blocks, own, slot, work.row)
-        gate.count_frame(t, own, -1)
-        gate.count_frame(t, best, 1)
-        work.assignment[t] = best
-        work.tally[MOVED] += 1
+        _move(gate, work, t, best)
         if blocks.size[best] == blocks.capacity[best]:
             return t + 1
     return stop
+
+
+@compiled_leaf
+def _redraw_lone_frames(experts: ExpertState, gate: Scorer, work: _Pass) -> None:
+    for t, own in enumerate(work.assignment):
+        gate.score_experts(work.assignment, t, own, work.scores)
+        best, best_score = own, -np.inf
+        for r in range(len(work.scores)):
+            fit = work.ceiling[r] - 0.5 * experts.residuals[t, r] ** 2 / experts.variances[r, -1]
+            if work.scores[r] + work.gumbel[t, r] + fit > best_score:
+                best, best_score = r, work.scores[r] + work.gumbel[t, r] + fit
+        if best != own:
+            _move(gate, work, t, best)
+
+
+@compiled_leaf
+def _move(gate: Scorer, work: _Pass, t: int, expert: int) -> None:
+    gate.count_frame(t, work.assignment[t], -1)
+    gate.count_frame(t, expert, 1)
+    work.assignment[t] = expert
+    work.tally[MOVED] += 1
 
 
 @compiled_leaf

@@ -66,7 +66,8 @@ class Experts(ABC):
     position: Column = 0
     position_kernels: Sequence[Kernel] = ()
     weights: VariancePrior = field(default_factory=lambda: VariancePrior(1.0))
-    enumerable: ClassVar[bool]  # Whether the kernels join so few frames that Pyro can sum out the assignments.
+    kernels_are_residual: ClassVar[bool]
+    """Whether the kernels stand for what one group did by chance, or else for the function that is to be learned."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.count, int | np.integer) and 1 <= self.count <= MOST_EXPERTS):

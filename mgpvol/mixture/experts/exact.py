@@ -35,7 +35,7 @@ class ExactExperts(Experts):
     """
 
     context_kernels: Sequence[Kernel] = ()
-    enumerable: ClassVar[bool] = False
+    kernels_are_residual: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -102,6 +102,8 @@ class CollapsedScorer(NamedTuple):
 class CollapsedSampler(GateSampler):
     """The Normal-Wishart gate on one data set. Its parameters are drawn only to be reported and to predict."""
 
+    collapsed = True
+
     def __init__(self, prior: NormalWishart, urn: Urn, stickiness: float, x: np.ndarray, links: np.ndarray) -> None:
         self.prior, self.experts = prior, urn.experts
         self._root = np.linalg.cholesky(prior.scatter)

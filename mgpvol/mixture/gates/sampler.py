@@ -62,6 +62,8 @@ class FixedScorer(NamedTuple):
 class GateSampler:
     """A gate on one data set, whose parameters are redrawn by its own `update`. Chains share it, and only read it."""
 
+    collapsed = False  # Whether the scorer integrates the parameters out.
+
     def __init__(self, gate: Any, x: np.ndarray, experts: int) -> None:
         self.gate, self.x, self.experts = gate, x, experts
 
