@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from mgpvol.mixture.gates.softmax import GPGate
     from mgpvol.mixture.likelihoods.base import Likelihood
     from mgpvol.mixture.likelihoods.normal import NormalLikelihood
+    from mgpvol.mixture.likelihoods.scale_mixture import ScaleMixture
+    from mgpvol.mixture.likelihoods.student import StudentTLikelihood
     from mgpvol.mixture.model import MixtureModel
     from mgpvol.mixture.priors import VariancePrior
     from mgpvol.mixture.settings import ModelSettings
@@ -52,8 +54,10 @@ _MODULES = {
     "ModelSettings": "mixture.settings",
     "NormalLikelihood": "mixture.likelihoods.normal",
     "NormalWishartGate": "mixture.gates.normal_wishart",
+    "ScaleMixture": "mixture.likelihoods.scale_mixture",
     "Score": "score.notes",
     "Singer": "singing.singer",
+    "StudentTLikelihood": "mixture.likelihoods.student",
     "Target": "singing.targets.base",
     "Term": "mixture.basis",
     "VariancePrior": "mixture.priors",

@@ -19,8 +19,9 @@ from mgpvol.singing.targets.base import Target
 LEVELS = np.arange(1, 20) / 20  # Of the quantiles that are scored.
 TRAINING_SHARE = 0.6  # The paper's.
 CONSTANT_COMPONENTS, CONSTANT_SMOOTHING = 40, 0.1  # The baseline's normals, and their least scale as a share of y's.
-# One expert has no assignments to sample, and an exact one is costly.
-SINGLE_GP = {"chains": 1, "sweeps": 20, "warmup": 0.9, "draws": 1}
+# One expert has no assignments to sample, and an exact one is costly. It keeps as many draws as the mixture, since
+# they are also what averages over unknown lyrics.
+SINGLE_GP = {"chains": 1, "sweeps": 20, "warmup": 0.6}
 
 Split = Literal["songs", "paper"]
 
@@ -110,7 +111,7 @@ def single_gp(options: dict[str, Any]) -> dict[str, Any]:
 def split_takes(
     takes: Sequence[Observations], split: Split, folds: int = 5
 ) -> list[tuple[list[Observations], list[Observations]]]:
-    """Pairs of training and held-out takes."""
+    """Pairs of training and held-out takes. Those of one song stay together."""
     if split == "paper":
         early = [take.frames.note < round(TRAINING_SHARE * len(take.score)) for take in takes]
         training = [take.only(mask) for take, mask in zip(takes, early, strict=True) if mask.any()]
@@ -120,10 +121,13 @@ def split_takes(
         return [(training, held_out)]
     if split != "songs" or folds < 2:
         raise InputError(f"split={split!r}, folds={folds}: choose songs or paper, and 2 or more folds")
-    if len(takes) < 2:
-        raise InputError("one take cannot be split by song; add another, or choose the split paper")
-    count = min(folds, len(takes))
-    held_out_folds = [list(takes[k::count]) for k in range(count)]
+    songs: dict[bytes, list[Observations]] = {}
+    for take in takes:  # Takes of one score have the same intervals, whatever their key and timing.
+        songs.setdefault(np.rint(np.diff(take.score.pitch)).astype(int).tobytes(), []).append(take)
+    if len(songs) < 2:
+        raise InputError("one song cannot be split by song; add a take of another, or choose the split paper")
+    count, by_song = min(folds, len(songs)), list(songs.values())
+    held_out_folds = [[take for song in by_song[k::count] for take in song] for k in range(count)]
     return [([take for take in takes if take not in fold], fold) for fold in held_out_folds]
 
 

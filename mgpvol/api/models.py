@@ -7,6 +7,7 @@ from mgpvol.alignment.folders import take_files
 from mgpvol.api.plan import Plan
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
+from mgpvol.mixture.likelihoods import student  # noqa: F401 (a file that holds one opens only once it is defined)
 from mgpvol.regression import GPMixture
 from mgpvol.regression.fitted import FittedMixture
 from mgpvol.score.formats import naming

@@ -14,7 +14,7 @@ def model_options(
         Literal["default", "paper"], Option(help="The improved model, or the published one.")
     ] = "default",
     target: Annotated[
-        list[str] | None, Option(help="volume, which is the default, or pitch. Repeat it for both.")
+        list[str] | None, Option(help="volume, which is the default, or pitch. Repeat it for both.", metavar="NAME")
     ] = None,
     scale: Scale = "db",
     contexts: Annotated[int, Option(help="The paper's 3 or 7 inputs, for that preset.")] = 3,

@@ -13,7 +13,7 @@ from mgpvol.cli.reading_options import reading_options, score_options
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
-Folder = Annotated[Path, typer.Argument(help="Recordings, each with the score of the same stem or all without.")]
+Folder = Annotated[Path, typer.Argument(help="A folder of recordings, with scores of the same names or with none.")]
 Model = Annotated[Path, typer.Argument(help="A singer made by fit.")]
 TargetName = Annotated[str | None, typer.Option("--target", help="Which of its targets; by default the first.")]
 Plot = Annotated[Path | None, typer.Option(help="Also draw a .png, .svg or .pdf figure.")]

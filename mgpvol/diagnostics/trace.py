@@ -20,6 +20,7 @@ DIMENSIONS = {
     "share": ["rank"],
     "weights": ["expert", "kernel"],
     "noise": ["expert"],
+    "noise_factor": ["frame"],
     "gate_mean": ["expert", "gate_input"],
     "gate_precision": ["expert", "gate_input", "gate_input_bis"],
     "gate_coefficients": ["expert", "gate_function"],

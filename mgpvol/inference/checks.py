@@ -23,12 +23,13 @@ class Checks:
     def held_out(self, draw: Draw) -> Predictive:
         """Each y given the others, with its own expert summed out, since that was chosen by looking at it.
 
-        Where frames are joined and the noise is not normal, the others count as if it were.
+        Under SVI, where frames are joined and the noise is not normal, the others count as if it were.
         """
         y, gate, noise, state = self.problem.data.y, self._gate(draw), draw.sites["noise"], State.of(draw.sites)
         experts = self.problem.expert_state(state, y[:, None] - self._means(draw))
         errors, variances = held_out(experts, state.assignment, gate > LEAST_ASKED)
-        latent = Predictive(gate, y[:, None] - errors, np.sqrt(np.maximum(variances - noise, 0)))
+        own_noise = experts.tables.noise_factors[:, None] * noise
+        latent = Predictive(gate, y[:, None] - errors, np.sqrt(np.maximum(variances - own_noise, 0)))
         return self.model.likelihood.predictive(draw.sites, latent, noise)
 
     def afresh(self, draw: Draw) -> Predictive:

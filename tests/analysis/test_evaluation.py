@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import norm
@@ -23,8 +25,14 @@ def test_no_split_trains_on_what_it_holds_out(takes):
     for take, early, late in zip(takes, training, held_out, strict=True):
         np.testing.assert_array_equal(np.r_[early.values, late.values], take.values)
         assert early.frames.note.max() + 1 == late.frames.note.min() == round(0.6 * len(take.score))
-    with pytest.raises(mgpvol.InputError, match="one take"):
+    with pytest.raises(mgpvol.InputError, match="one song"):
         split_takes(takes[:1], "songs")
+
+
+def test_takes_of_one_song_stay_in_one_fold(takes):
+    again = replace(takes[0], name="again", score=replace(takes[0].score, pitch=takes[0].score.pitch + 2))
+    folds = [{take.name for take in held_out} for _, held_out in split_takes([again, *takes], "songs")]
+    assert folds == [{"again", "tune0"}, {"tune1"}, {"tune2"}]
 
 
 def test_on_real_singing_the_mixture_beats_a_single_gp_and_a_constant(data, tmp_path):

@@ -120,7 +120,7 @@ def test_the_demo(run):
             "a.bmp: cannot write this format",
         ),
         (["predict", "her.mgpvol", "short/a.csv", "-o", "out.csv", "--strength", -1], "strength"),
-        (["evaluate", "short"], "short: one take"),
+        (["evaluate", "short"], "short: one song"),
     ],
 )
 def test_a_mistake_is_one_line_and_replaces_nothing(run, model, unseen, tmp_path, words, named):

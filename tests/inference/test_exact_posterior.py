@@ -8,16 +8,17 @@ from dense import KINDS, listed_posterior, make_problem, random_state
 from own_parts import SignGate
 from pyro.infer import MCMC
 
-from mgpvol import EngineSettings, GibbsEM
+from mgpvol import EngineSettings, GibbsEM, StudentTLikelihood
 from mgpvol.backbone.device import seeded
 from mgpvol.inference.gibbs.moves import split_or_merge, swap_runs
 from mgpvol.inference.gibbs.sweep import sweep
 
 DRAWS = 40_000
+HEAVY = StudentTLikelihood()
 CASES = {
     "exact": ("exact", 6, {"experts": 2, "concentration": 3.0}, {}),
-    "sticky": ("linear", 5, {"stickiness": 0.8, "concentration": 3.0}, {}),
-    "lone frames": ("linear", 5, {"position_kernels": (), "concentration": 3.0}, {}),
+    "sticky": ("linear", 5, {"stickiness": 0.8, "likelihood": HEAVY, "concentration": 3.0}, {}),
+    "lone frames": ("linear", 5, {"position_kernels": (), "concentration": 3.0, "likelihood": HEAVY}, {}),
     "a user's gate": ("linear", 5, {"gate": SignGate()}, {"sides": np.array([[0.6, 0.3, 0.1], [0.2, 0.2, 0.6]])}),
 }
 

@@ -5,7 +5,7 @@ import pytest
 from dense import make_data, make_settings
 from pyro import poutine
 
-from mgpvol import GibbsEM, GPGate, MixtureModel, NormalLikelihood, VariancePrior
+from mgpvol import GibbsEM, GPGate, MixtureModel, NormalLikelihood, StudentTLikelihood, VariancePrior
 from mgpvol.backbone.device import seeded
 from mgpvol.inference.gibbs.joint import Joint
 from mgpvol.inference.gibbs.kernel import Start
@@ -15,7 +15,12 @@ from mgpvol.mixture.sites import as_arrays, as_tensors
 ROUNDS, BATCHES = 1500, 25
 FLOORED = NormalLikelihood(VariancePrior(0.3, 0.6, floor=0.2))
 GATES = {
-    "three experts": {"experts": 3, "gate_columns": (2,), "concentration": 2.0},
+    "Student-t noise": {
+        "likelihood": StudentTLikelihood(freedom=5),
+        "experts": 3,
+        "gate_columns": (2,),
+        "concentration": 2.0,
+    },
     "Dirichlet process": {"experts": "auto", "gate_columns": (2,), "concentration": 2.0},
     "GP gate": {"gate": GPGate(columns=(2,)), "likelihood": FLOORED, "position_kernels": ()},
 }
@@ -31,7 +36,10 @@ def features(sites):
     else:
         precision = sites["gate_precision"][z[0], 0, 0]
         gate = [np.log(precision), (sites["x"][0, 0] - sites["gate_mean"][z[0], 0]) ** 2 * precision]
-    experts = [weight, weight**2, noise, noise**2, trend, trend**2, own**2]
+    factor = (
+        [np.log(sites["noise_factor"][0]), np.log(sites["noise_factor"][2]) ** 2] if "noise_factor" in sites else []
+    )
+    experts = [*factor, weight, weight**2, noise, noise**2, trend, trend**2, own**2]
     return [len(set(z)), z[0] == z[-1], *experts, *gate, np.log(sites["y"][0] ** 2)]
 
 

@@ -59,6 +59,8 @@ def random_state(problem, seed=0):
     state = problem.initial_state(rng.integers(problem.count, size=len(problem.data)))
     state.variances[:, problem.learned] *= rng.lognormal(0, 0.5, state.variances[:, problem.learned].shape)
     state.coefficients[:] = rng.normal(size=state.coefficients.shape)
+    if state.noise_factors is not None:
+        state.noise_factors[:] = rng.lognormal(-0.3, 0.7, len(problem.data))
     return state
 
 

@@ -144,8 +144,8 @@ def add_traces(
     low, high = position_range(tables, members[:n])
     for i in range(n):
         own, c, row = tables.position_of[members[i]], tables.context_of[members[i]], blocks.start[r] + triangle(i)
-        trace[-1] += packed[row + i]
-        fit[-1] += v[i] ** 2
+        trace[-1] += packed[row + i] * tables.noise_factors[members[i]]
+        fit[-1] += v[i] ** 2 * tables.noise_factors[members[i]]
         for j in range(i + 1):
             twice = 1.0 if j == i else 2.0
             inverse, outer = twice * packed[row + j], twice * v[i] * v[j]

@@ -57,7 +57,7 @@ def normal_equations(problem: Problem, state: State, y: np.ndarray) -> tuple[np.
     Over a run, two families contribute (shapesᵀ C⁻¹ shapes') ⊗ (context context'ᵀ). So the cost of the large
     product grows with the runs, which are far fewer than the frames.
     """
-    trend, own = problem.features
+    (trend, own), tables = problem.features, problem.tables_at(state)
     size, run_count, shape_count = len(state.coefficients), len(trend.runs) - 1, trend.shapes.shape[1]
     # The experts' columns and y are one more family, without contexts.
     rest = Family(slice(shape_count, None), slice(trend.size, None), np.ones((run_count, 1)))
@@ -66,7 +66,7 @@ def normal_equations(problem: Problem, state: State, y: np.ndarray) -> tuple[np.
     step = max(1, BATCH_ENTRIES // width**2)
     for first in range(0, run_count, step):
         batch, runs = slice(first, first + step), trend.runs[first : first + step + 1]
-        grams = _run_grams(problem.tables, problem.spans, state.variances, state.assignment, trend.shapes, own, y, runs)
+        grams = _run_grams(tables, problem.spans, state.variances, state.assignment, trend.shapes, own, y, runs)
         for right, left in combinations_with_replacement(families, 2):
             gram[left.place, right.place] += kronecker_sum(
                 grams[:, left.part, right.part], left.contexts[batch], right.contexts[batch]
@@ -102,7 +102,8 @@ def _run_grams(
         if joins_nothing(tables):
             for t in range(runs[n], runs[n + 1]):
                 r = assignment[t]
-                _place(shapes[t], features[t], y[t], r, variances[r, -1] ** -0.5, whitened[t - runs[n]])
+                noise = variances[r, -1] * tables.noise_factors[t]
+                _place(shapes[t], features[t], y[t], r, noise**-0.5, whitened[t - runs[n]])
             filled = len(whitened)
         while filled < len(whitened):
             for r in range(R):

@@ -19,13 +19,14 @@ class State:
     assignment: np.ndarray  # (frames,)
     variances: np.ndarray  # (experts, kernels + 1): the kernel weights, then the noise.
     coefficients: np.ndarray  # The trend's, then each expert's.
+    noise_factors: np.ndarray | None = None  # (frames,), under a likelihood that is a scale mixture.
 
     @classmethod
     def of(cls, sites: SiteArrays) -> "State":
         """From the model's sites, the fixed ones included."""
         variances = np.column_stack([sites["weights"], sites["noise"]]).astype(float)
         coefficients = np.r_[sites["trend"], sites["expert_coefficients"].ravel()].astype(float)
-        return cls(sites["assignment"].astype(np.int64), variances, coefficients)
+        return cls(sites["assignment"].astype(np.int64), variances, coefficients, sites.get("noise_factor"))
 
 
 class Problem:
@@ -41,7 +42,7 @@ class Problem:
         self.model, self.data, self.inputs, self.count = model, data, inputs, experts.count
         self.features = experts.features(inputs)
         positions, contexts = experts.tables(inputs, inputs)
-        self.tables = KernelTables(positions.values, contexts.values, positions.rows, contexts.rows)
+        self.tables = KernelTables(positions.values, contexts.values, positions.rows, contexts.rows, np.ones(len(data)))
         bounds = experts.spans(inputs, data.groups)
         span_of_frame = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         self.spans = Spans(bounds, np.lexsort((positions.rows, span_of_frame)).astype(np.uint32))
@@ -65,7 +66,8 @@ class Problem:
     def sites(self, state: State) -> SiteArrays:
         """A copy of the state under the names of the model's sites: the inverse of `State.of`."""
         trend, own = self._split(state.coefficients.copy())
-        return {
+        factors = {} if state.noise_factors is None else {"noise_factor": state.noise_factors.copy()}
+        return factors | {
             "assignment": state.assignment.copy(),
             "weights": state.variances[:, :-1].copy(),
             "noise": state.variances[:, -1].copy(),
@@ -73,11 +75,15 @@ class Problem:
             "expert_coefficients": own,
         }
 
+    def tables_at(self, state: State) -> KernelTables:
+        """The tables, with the state's noise factors."""
+        return self.tables if state.noise_factors is None else self.tables._replace(noise_factors=state.noise_factors)
+
     def expert_state(self, state: State, residuals: np.ndarray | None = None) -> ExpertState:
         """What the compiled loops need of the experts. `residuals` are y less their means, if those are known."""
         if residuals is None:
             residuals = self.data.y[:, None] - self.features.means(*self._split(state.coefficients))
-        return ExpertState(self.tables, self.spans, state.variances, residuals)
+        return ExpertState(self.tables_at(state), self.spans, state.variances, residuals)
 
     def weigh(self, state: State) -> SweepStatistics:
         """The statistics of a state as it stands."""

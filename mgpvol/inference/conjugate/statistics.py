@@ -75,10 +75,11 @@ def add_span(experts: ExpertState, blocks: Blocks, bins: np.ndarray, statistics:
 @compiled_leaf
 def _add_lone_frames(experts: ExpertState, assignment: np.ndarray, statistics: SweepStatistics) -> None:
     for t, r in enumerate(assignment):
-        error, noise = experts.residuals[t, r], experts.variances[r, -1]
+        error, factor = experts.residuals[t, r], experts.tables.noise_factors[t]
+        noise = factor * experts.variances[r, -1]
         statistics.log_likelihood[r] += log_normal(error, noise)
-        statistics.trace[r, -1] += 1 / noise
-        statistics.fit[r, -1] += (error / noise) ** 2
+        statistics.trace[r, -1] += factor / noise
+        statistics.fit[r, -1] += factor * (error / noise) ** 2
         statistics.error[t], statistics.variance[t] = error, noise
 
 

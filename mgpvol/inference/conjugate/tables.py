@@ -18,6 +18,7 @@ class KernelTables(NamedTuple):
     context: np.ndarray
     position_of: np.ndarray
     context_of: np.ndarray
+    noise_factors: np.ndarray  # The noise is one more kernel, with this diagonal. Under normal noise it is 1.
 
 
 @compiled_leaf
@@ -65,7 +66,7 @@ def covariance_row(tables: KernelTables, mixed: np.ndarray, frame: int, others: 
 def own_variance(tables: KernelTables, variances: np.ndarray, frame: int) -> float:
     """k(x, x) + η²"""
     i, c = tables.position_of[frame], tables.context_of[frame]
-    P, total = tables.position.shape[1], variances[-1]
+    P, total = tables.position.shape[1], variances[-1] * tables.noise_factors[frame]
     for q in range(tables.context.shape[1]):
         for p in range(P):
             total += variances[q * P + p] * tables.position[i, p, i] * tables.context[c, q, c]
@@ -83,7 +84,7 @@ def factorise(
         if i == 0 or tables.position_of[members[i]] != tables.position_of[members[i - 1]]:
             mix_positions(tables, variances, members[i], low, high, mixed)
         covariance_row(tables, mixed, members[i], members[: i + 1], matrix[i])
-        matrix[i, i] += variances[-1]
+        matrix[i, i] += variances[-1] * tables.noise_factors[members[i]]
     return matrix, cholesky(matrix)
 
 

@@ -8,6 +8,7 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.inference.conjugate.problem import Problem, State
 from mgpvol.inference.conjugate.statistics import SweepStatistics
 from mgpvol.mixture.inputs import Data
+from mgpvol.mixture.likelihoods.scale_mixture import ScaleMixture
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.sites import SiteArrays, as_tensors, latent_names, private_pyro
 
@@ -21,13 +22,14 @@ class Joint(Problem):
 
     def __init__(self, model: MixtureModel, data: Data) -> None:
         super().__init__(model, data)
+        self.scale_mixture = model.likelihood if isinstance(model.likelihood, ScaleMixture) else None
         self.gate_features = model.gate.features(self.inputs)
         self.gate = model.gate.sampler(self.gate_features, data.links, self.count)
 
     @classmethod
     def checked(cls, model: MixtureModel, data: Data) -> "Joint":
         """Refuse a model whose log joint is not the one that would be sampled."""
-        if not model.likelihood.conjugate:
+        if not (model.likelihood.is_normal or isinstance(model.likelihood, ScaleMixture)):
             raise InputError(
                 f'Gibbs sampling cannot integrate out a {type(model.likelihood).__name__}; use engine="svi"'
             )
@@ -40,7 +42,13 @@ class Joint(Problem):
 
     @property
     def fingerprint(self) -> str:
-        return joblib.hash((super().fingerprint, self.gate_features, self.data.links, repr(self.model.gate)))
+        parts = repr(self.model.gate), repr(self.model.likelihood)
+        return joblib.hash((super().fingerprint, self.gate_features, self.data.links, parts))
+
+    def initial_state(self, assignment: np.ndarray) -> State:
+        state = super().initial_state(assignment)
+        state.noise_factors = np.ones(len(assignment)) if self.scale_mixture else None
+        return state
 
     def parted(self, sites: SiteArrays) -> tuple[State, SiteArrays]:
         """A sample as the experts' state, and the rest of its sites, which are the gate's."""
@@ -52,7 +60,10 @@ class Joint(Problem):
         """log p(y, z, parameters), with whatever the gate integrates out left out."""
         z = state.assignment
         gate = self.gate.scorer(gate_sites, z).log_joint(z, 0, len(z)) + self.gate.log_prior(gate_sites)
-        return gate + self.log_joint(state, statistics)
+        factors = 0.0
+        if self.scale_mixture and state.noise_factors is not None:
+            factors = self.scale_mixture.log_factor_prior(state.noise_factors)
+        return gate + factors + self.log_joint(state, statistics)
 
     def _compare_with_pyro(self, rng: np.random.Generator) -> None:
         """At one random state."""
@@ -60,6 +71,8 @@ class Joint(Problem):
         excess = self.medians[self.learned] * rng.lognormal(0, 0.5, (self.count, self.learned.sum()))
         state.variances[:, self.learned] = self.floors[self.learned] + excess
         state.coefficients[:] = rng.standard_normal(len(state.coefficients))
+        if self.scale_mixture:
+            state.noise_factors = rng.lognormal(0, 0.5, len(self.data))
         gate_sites = self.gate.draw(self.gate.first_sites(rng), state.assignment, rng)
         ours = self.log_density(state, gate_sites, self.weigh(state))
         ours += self.gate.log_conditional(gate_sites, state.assignment)

@@ -11,6 +11,7 @@ from pyro.infer.mcmc.mcmc_kernel import MCMCKernel
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.inference.conjugate import coefficients, variances
+from mgpvol.inference.conjugate.noise import draw_noise
 from mgpvol.inference.conjugate.statistics import ExpertState, SweepStatistics
 from mgpvol.inference.gibbs.joint import Joint
 from mgpvol.inference.gibbs.moves import split_or_merge, swap_runs
@@ -102,6 +103,7 @@ class GibbsEM(MCMCKernel):
         joint, state = self._joint, self._state
         row = {"weight_acceptance": self._update_variances()}
         self._draw_coefficients()
+        self._draw_noise_factors()
         experts, gate = joint.expert_state(state), joint.gate.scorer(self._gate_sites, state.assignment)
         if self.settings.large_moves and joint.count > 1:
             row |= {"swap_acceptance": self._swap(experts, gate), "splits_and_merges": self._split(experts, gate)}
@@ -124,6 +126,13 @@ class GibbsEM(MCMCKernel):
     def _draw_coefficients(self) -> None:
         if len(self._state.coefficients):
             self._state.coefficients = coefficients.conditional(self._joint, self._state).draw(self.rng)
+
+    def _draw_noise_factors(self) -> None:
+        joint, state = self._joint, self._state
+        if joint.scale_mixture:
+            noise = draw_noise(joint.expert_state(state), state.assignment, self.rng.standard_normal(len(joint.data)))
+            scales = np.sqrt(state.variances[state.assignment, -1])
+            state.noise_factors = joint.scale_mixture.update(noise / scales, self.rng)
 
     def _draw_gate(self) -> None:
         self._gate_sites = self._joint.gate.draw(self._gate_sites, self._state.assignment, self.rng)

@@ -38,7 +38,7 @@ class _Pass(NamedTuple):
     assignment: np.ndarray
     gumbel: np.ndarray  # (frames, experts)
     tally: np.ndarray
-    ceiling: np.ndarray  # The highest log density that each expert can give to any frame.
+    ceiling: np.ndarray  # The highest log density that each expert can give to a frame whose noise factor is 1.
     scores: np.ndarray  # Each expert's gate score for the frame in hand.
     mixed: np.ndarray
     row: np.ndarray  # k, between the frame and an expert's members.
@@ -103,7 +103,8 @@ def _redraw_lone_frames(experts: ExpertState, gate: Scorer, work: _Pass) -> None
         gate.score_experts(work.assignment, t, own, work.scores)
         best, best_score = own, -np.inf
         for r in range(len(work.scores)):
-            fit = work.ceiling[r] - 0.5 * experts.residuals[t, r] ** 2 / experts.variances[r, -1]
+            noise = experts.tables.noise_factors[t] * experts.variances[r, -1]
+            fit = work.ceiling[r] - 0.5 * experts.residuals[t, r] ** 2 / noise  # Up to a constant for the frame.
             if work.scores[r] + work.gumbel[t, r] + fit > best_score:
                 best, best_score = r, work.scores[r] + work.gumbel[t, r] + fit
         if best != own:
@@ -122,14 +123,16 @@ def _move(gate: Scorer, work: _Pass, t: int, expert: int) -> None:
 def _best_expert(experts: ExpertState, blocks: Blocks, work: _Pass, t: int, slot: int) -> tuple[int, float, float]:
     """The expert with the highest score for frame t, and the error and variance of its prediction: equation 18."""
     own = best = work.assignment[t]
+    factor = experts.tables.noise_factors[t]
+    lift = -0.5 * np.log(factor)
     best_error, best_variance = leave_one_out(blocks, own, slot)
     best_score = work.scores[own] + work.gumbel[t, own] + log_normal(best_error, best_variance)
     for r in range(len(work.scores)):
         score = work.scores[r] + work.gumbel[t, r]
-        if r == own or score + work.ceiling[r] <= best_score:
+        if r == own or score + work.ceiling[r] + lift <= best_score:
             continue
         error, variance = _error(experts, blocks, work, t, r), own_variance(experts.tables, experts.variances[r], t)
-        kindest_variance = min(max(error * error, experts.variances[r, -1]), variance)
+        kindest_variance = min(max(error * error, factor * experts.variances[r, -1]), variance)
         if score + log_normal(error, kindest_variance) <= best_score:
             continue
         work.tally[EVALUATED] += 1

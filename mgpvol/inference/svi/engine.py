@@ -86,7 +86,7 @@ def _optimise(
     recentring = {int(share * steps) for share in RECENTRING_SHARES} - {0}
     with progress_bar("Optimising", steps, show) as advance:
         for step in range(steps):
-            if step in recentring and problem.model.likelihood.conjugate:
+            if step in recentring and problem.model.likelihood.is_normal:
                 guide.recentre(_given(problem, State.of(_sample(guide, batch_size))))
             batch = enumerable.batch(rng.choice(len(enumerable.rows), batch_size, replace=False))
             loss = objective.differentiable_loss(enumerable, guide, batch) / len(enumerable.x)

@@ -110,8 +110,10 @@ class ExactForecast(ExpertForecast):
     def _factor(self, draw: "Draw", expert: int) -> Tensor:
         """The Cholesky factor of C = K + η²I, which the draw keeps for the other chunks of a prediction."""
         if expert not in draw.workspace:
-            gram = self._covariance(draw, expert, self._training_tables, _members(draw, expert))
-            gram.diagonal().add_(draw.sites["noise"][expert])
+            members = _members(draw, expert)
+            factors = draw.sites.get("noise_factor", np.ones(len(self.training)))[members]
+            gram = self._covariance(draw, expert, self._training_tables, members)
+            gram.diagonal().add_(torch.from_numpy(draw.sites["noise"][expert] * factors))
             draw.workspace[expert] = torch.linalg.cholesky(gram)
         return draw.workspace[expert]
 

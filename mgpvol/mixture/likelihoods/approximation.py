@@ -1,6 +1,7 @@
 """Any distribution of noise as a mixture of a few normals."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from mgpvol.backbone.errors import InputError
 # The grid is even in asinh ε: fine about 0, and out to ±1,500 for heavy tails.
 GRID = np.sinh(np.linspace(-8, 8, 801))
 STARTING_SCALES = np.geomspace(0.1, 30, 7)
-ROUNDS = 100  # Of EM. They bring a Laplace, logistic or Student-t distribution function within 0.003.
+ROUNDS = 100  # Of EM. They bring a Laplace, logistic or Student-t distribution function within 0.005.
 
 
 class NormalMixture(NamedTuple):
@@ -27,7 +28,12 @@ class NormalMixture(NamedTuple):
 
 def approximate(family: Callable[[Tensor, Tensor], dist.TorchDistribution]) -> NormalMixture:
     """The mixture that is nearest to `family(0, 1)` in Kullback-Leibler divergence, by EM on a grid."""
-    mass = np.exp(_standard_log_density(family)) * np.gradient(GRID)
+    return _nearest_mixture(tuple(_standard_log_density(family)))
+
+
+@lru_cache(maxsize=1)  # Most likelihoods are the same in every draw.
+def _nearest_mixture(log_density: tuple[float, ...]) -> NormalMixture:
+    mass = np.exp(log_density) * np.gradient(GRID)
     mass /= mass.sum()
     weights, scales = np.ones(len(STARTING_SCALES)), STARTING_SCALES
     means, finest = np.zeros(len(scales)), np.diff(GRID).min()

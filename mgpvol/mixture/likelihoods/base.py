@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 import pyro
@@ -25,10 +25,10 @@ class Likelihood(ABC):
     """y = latent + η · ε, for any distribution of ε. `noise` is the prior on each expert's η², or else the preset's.
 
     A new likelihood supplies `distribution`, and `sample` if it has parameters. It then runs under enumeration.
+    A `ScaleMixture` runs under Gibbs too.
     """
 
     noise: VariancePrior | None = None
-    conjugate: ClassVar[bool] = False  # Whether the latent GP can be integrated out, as Gibbs sampling needs.
 
     @abstractmethod
     def distribution(self, sites: Sites, latent: Tensor, scale: Tensor) -> dist.TorchDistribution:
@@ -48,6 +48,11 @@ class Likelihood(ABC):
         """The distribution of ε as a mixture of normals, which can be added to a GP's prediction in closed form."""
         tensors = as_tensors(sites)
         return approximate(lambda latent, scale: self.distribution(tensors, latent, scale))
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether ε is standard normal."""
+        return False
 
     def check(self) -> None:
         """Refuse, before any fit, a likelihood that could not be predicted with."""

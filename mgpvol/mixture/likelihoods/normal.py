@@ -1,7 +1,6 @@
 """Gaussian noise."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 import pyro
@@ -21,8 +20,6 @@ from mgpvol.storage.schema import stored
 class NormalLikelihood(Likelihood):
     """y ~ N(latent, η²). To Gibbs sampling η² is one more kernel weight, whose kernel is the identity."""
 
-    conjugate: ClassVar[bool] = True
-
     def distribution(self, sites: Sites, latent: Tensor, scale: Tensor) -> dist.TorchDistribution:
         return dist.Normal(latent, scale)
 
@@ -31,5 +28,9 @@ class NormalLikelihood(Likelihood):
         noisy = [(rows, covariance + torch.diag(noise[rows])) for rows, covariance in blocks]
         return pyro.sample("y", BlockNormal(means, noisy), obs=y)
 
+    @property
+    def is_normal(self) -> bool:
+        return type(self).distribution is NormalLikelihood.distribution  # A subclass may have changed it.
+
     def standard_noise(self, sites: SiteArrays) -> NormalMixture:
-        return NormalMixture(np.ones(1), np.zeros(1), np.ones(1))
+        return NormalMixture(np.ones(1), np.zeros(1), np.ones(1)) if self.is_normal else super().standard_noise(sites)
