@@ -14,7 +14,7 @@ from spice.units import RATE
 
 DRUMS = 9
 SCALE = np.array([0, 2, 4, 5, 7, 9, 11])
-# General MIDI programs, counted from 0.
+# General MIDI programs, counted from 0. A soloist also has a lowest and a highest note.
 CHORDAL = [0, 0, 0, 1, 2, 4, 4, 5, 16, 17, 21, 24, 24, 25, 25, 26, 27, 28, 29, 30, 46]
 SUSTAINED = [48, 48, 49, 49, 50, 51, 52, 61, 62, 88, 89, 90, 95, 18, 19]
 MELODIC = [0, 4, 8, 9, 10, 11, 12, 22, 24, 25, 27, 29, 40, 48, 56, 65, 68, 71, 73, 75, 79, 80, 105, 107]
@@ -24,6 +24,7 @@ SOLOISTS = {
     "soprano sax": (64, 56, 86), "alto sax": (65, 49, 80), "tenor sax": (66, 44, 75), "baritone sax": (67, 37, 68),
     "oboe": (68, 58, 90), "bassoon": (70, 34, 72), "clarinet": (71, 50, 90), "flute": (73, 60, 95),
     "recorder": (74, 65, 95), "guitar": (24, 40, 80), "bass guitar": (33, 28, 60), "piano": (0, 33, 92),
+    "piccolo": (72, 74, 107),
 }  # fmt: skip
 
 

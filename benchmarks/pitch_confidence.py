@@ -7,7 +7,7 @@ import numpy as np
 
 import spice
 from spice.labels import labelled_recordings
-from spice.tracking import joined, read_at
+from spice.tracking import read_at
 
 EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 
@@ -16,7 +16,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="recordings with labels")
     model, files = spice.load(), labelled_recordings(parser.parse_args().folder)
-    heard = joined([read_at(model.encoder, file.recording, file.times) for file in files])
+    heard = read_at(model.encoder, [(file.recording, file.times) for file in files])
     right = np.abs(model.pitch(heard.height) - np.concatenate([file.pitch for file in files])) < 0.5
     bands = np.digitize(heard.confidence, EDGES[1:-1])
     print("| Confidence | Frames | Mean confidence | Share right |\n|---|---|---|---|")

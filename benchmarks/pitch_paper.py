@@ -15,7 +15,7 @@ import spice
 from spice.calibration import CANDIDATES, calibrate_on_tones, fit_line, surest
 from spice.encoder import Encoder
 from spice.labels import labelled_recordings
-from spice.tracking import joined, read_at
+from spice.tracking import read_at
 
 SEEDS = (0, 1, 2)
 CALIBRATIONS = 10
@@ -36,7 +36,7 @@ class Frames:
     @classmethod
     def read(cls, encoder: Encoder, folder: Path) -> "Frames":
         files = [(file, ~np.isnan(file.pitch)) for file in labelled_recordings(folder)]
-        heard = joined([read_at(encoder, file.recording, file.times[voiced]) for file, voiced in files])
+        heard = read_at(encoder, [(file.recording, file.times[voiced]) for file, voiced in files])
         return cls(encoder, heard.height, heard.confidence, np.concatenate([f.pitch[voiced] for f, voiced in files]))
 
     def accuracy(self, model: spice.Model) -> float:

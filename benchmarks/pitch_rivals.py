@@ -129,15 +129,16 @@ def main() -> None:
     torch.set_num_threads(1)
     singing = [load(args.data / "mir1k/test", args.every, snr) for snr in (None, 10, 0)]
     speech = load(args.data / "fda", 1)
-    print("| Tracker | Clean | 10 dB | 0 dB | Speech | Overall, clean | Median cents | × real time |")
-    print("|---" * 8 + "|")
+    print("| Tracker | Clean | 10 dB | 0 dB | Speech | Overall, clean | Median cents | × real time | On speech |")
+    print("|---" * 9 + "|")
     for name in args.trackers:
         track = TRACKERS[name]()
         track(singing[0][0][0])
         with threadpool_limits(1):
             results = [measure(track, clips) for clips in (*singing, speech)]
         accuracies = " | ".join(f"{result[0]:.1f}" for result in results)
-        print("| {} | {} | {:.1f} | {:.1f} | {:.0f} |".format(name, accuracies, *results[0][1:]), flush=True)
+        rest = *results[0][1:], results[-1][-1]
+        print("| {} | {} | {:.1f} | {:.1f} | {:.0f} | {:.0f} |".format(name, accuracies, *rest), flush=True)
 
 
 if __name__ == "__main__":

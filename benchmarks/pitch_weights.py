@@ -13,75 +13,95 @@ from pitch_band import SOLOISTS, backing, solo
 
 from mgpvol.backbone.audio import audio_files
 from mgpvol.backbone.device import seeded
-from spice.corpus import scan
-from spice.harmonic.clip import INSTRUMENT_SNR, Clip
+from spice.harmonic.contour import Contour
 from spice.harmonic.encoder import HarmonicEncoder
-from spice.harmonic.lesson import HarmonicLesson
 from spice.harmonic.refinement import refine
 from spice.harmonic.spectrum import HOP
 from spice.model import SHIPPED, Model
-from spice.trainer import teach
+from spice.training.clip import INSTRUMENT_SNR, Clip
+from spice.training.corpus import scan
+from spice.training.harmonic import HarmonicObjective
+from spice.training.loop import minimise
 from spice.units import RATE
 
 FONTS = [Path("/usr/share/sounds/sf2/FluidR3_GM.sf2"), Path("/usr/share/sounds/sf3/MuseScore_General_Lite.sf3")]
+SECOND_FONT_EVERY = 15  # It is compressed, and slow to load.
 ASTERISK = Path("/usr/share/asterisk")
-SPEAKERS = {"en_US_f_Allison": 240, "fr_CA_f_June": 240, "it_IT_m_Carlo": 180, "ru_RU_f_IvrvoiceRU": 180}  # Seconds.
-ARRANGEMENTS = 360
-WIDTH = 16
+SPEAKERS = {"en_US_f_Allison": 240, "fr_CA_f_June": 240, "it_IT_m_Carlo": 300, "ru_RU_f_IvrvoiceRU": 240}  # Seconds.
+ARRANGEMENTS, ARRANGEMENT_SECONDS = 360, 8
+SOLO_SECONDS = 30
+PIANO_SOLOS = 6  # For each font. Backing is full of pianos, so it takes many to learn that one alone is the lead.
+MOST_DETUNED = 0.5  # Semitones from its written note that a sample is believed to lie.
+LEARNING_RATE = 0.007
+SYNTHETIC_STEPS = 1500  # The encoder labels the real voices itself, so it first learns from audio of known pitch.
 
 
 def decode(paths: list[Path]) -> np.ndarray:
+    """Asterisk's G.722 files, one after another, at 16 kHz."""
     command = ["ffmpeg", "-v", "error", "-f", "g722", "-i", "-", "-f", "f32le", "-"]
     data = b"".join(path.read_bytes() for path in paths)
     return np.frombuffer(subprocess.run(command, input=data, capture_output=True, check=True).stdout, np.float32)
 
 
-def gather(work: Path, data: Path) -> None:
-    """Fill `work` with unlabelled voices, backing tracks and instrument solos."""
-    rng = np.random.default_rng(0)
-    for folder in ("voices", "backing"):
-        (work / folder).mkdir(parents=True, exist_ok=True)
-    for path in [*audio_files(data / "pjs/train"), *(data / f"vocadito/vocadito_{n}.flac" for n in (10, 14))]:
-        shutil.copyfile(path, work / "voices" / path.name)
+def gather_voices(folder: Path, data: Path) -> None:
+    """Unlabelled singing and speech."""
+    vocadito = [data / f"vocadito/vocadito_{number}.flac" for number in (10, 14)]
+    for path in [*audio_files(data / "pjs/train"), *audio_files(data / "nit/train"), *vocadito]:
+        shutil.copyfile(path, folder / path.name)
     for speaker, seconds in SPEAKERS.items():
         prompts = sorted((ASTERISK / "sounds" / speaker).glob("vm-*.g722"))
-        soundfile.write(work / f"voices/{speaker}.flac", decode(prompts)[: seconds * RATE], RATE)
-    for path in sorted(ASTERISK.glob("moh/*.g722")):
-        soundfile.write(work / f"backing/{path.stem}.flac", decode([path]), RATE)
-    for number in range(ARRANGEMENTS):
-        soundfile.write(work / f"backing/{number}.flac", backing(FONTS[number % 15 == 0], 8, rng), RATE)
+        soundfile.write(folder / f"{speaker}.flac", decode(prompts)[: seconds * RATE], RATE)
 
-    seconds = 30
-    times = np.arange(0, seconds * RATE, HOP) / RATE
-    audio, written, voicing = zip(
-        *(solo(name, font, seconds, times, rng) for name in SOLOISTS for font in FONTS), strict=True
-    )
-    played = [
-        refine(a, times, np.nan_to_num(p, nan=60), times < 0)[0] + 0 * p for a, p in zip(audio, written, strict=True)
-    ]
-    np.savez(work / "solos.npz", audio=audio, pitch=played, voicing=voicing)
+
+def gather_backing(folder: Path) -> None:
+    """Recorded music, and random arrangements."""
+    rng = np.random.default_rng(0)
+    for path in sorted(ASTERISK.glob("moh/*.g722")):
+        soundfile.write(folder / f"{path.stem}.flac", decode([path]), RATE)
+    for number in range(ARRANGEMENTS):
+        font = FONTS[number % SECOND_FONT_EVERY == 0]
+        soundfile.write(folder / f"{number}.flac", backing(font, ARRANGEMENT_SECONDS, rng), RATE)
+
+
+def gather_solos(folder: Path) -> None:
+    """Instruments with the pitch that they sound, which for a sample is near the written one."""
+    rng, frames = np.random.default_rng(0), np.arange(SOLO_SECONDS * RATE / HOP)
+    names = [*SOLOISTS, *["piano"] * (PIANO_SOLOS - 1)]
+    for number, (name, font) in enumerate((name, font) for name in names for font in FONTS):
+        audio, written, voicing = solo(name, font, SOLO_SECONDS, frames * HOP / RATE, rng)
+        held = ~np.isnan(written)
+        played = refine(audio, frames, Contour(np.interp(frames, frames[held], written[held]), 1.0 * held)).pitch
+        pitch = np.where(np.abs(played - written) < MOST_DETUNED, played, written)
+        np.savez(folder / f"{number:02}.npz", audio=audio, pitch=pitch, voicing=voicing)
+
+
+def gather(work: Path, data: Path) -> None:
+    """Fill the folders of `work` that an earlier run has not finished."""
+    kinds = {"voices": lambda folder: gather_voices(folder, data), "backing": gather_backing, "solos": gather_solos}
+    for name, fill in kinds.items():
+        if not (work / name).exists():
+            (unfinished := work / f"{name}.part").mkdir(parents=True, exist_ok=True)
+            fill(unfinished)
+            unfinished.rename(work / name)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds pjs/train and vocadito")
+    parser.add_argument("data", type=Path, help="the folder that holds pjs/train, nit/train and vocadito")
     parser.add_argument("--work", type=Path, default=Path("build/pitch"), help="for the audio and checkpoints")
-    parser.add_argument("--steps", type=int, default=14000)
+    parser.add_argument("--steps", type=int, default=10000)
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED)
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    if not (args.work / "solos.npz").exists():
-        gather(args.work, args.data)
-    with np.load(args.work / "solos.npz") as solos:
-        instruments = [Clip(*row, INSTRUMENT_SNR) for row in zip(*solos.values(), strict=True)]
+    gather(args.work, args.data)
+    instruments = [Clip(**np.load(path), lowest_snr=INSTRUMENT_SNR) for path in sorted(args.work.glob("solos/*.npz"))]
     voices, music = scan(args.work / "voices"), scan(args.work / "backing")
     with seeded(0):
-        encoder = HarmonicEncoder(WIDTH)
-    # The encoder labels the real voices itself, so it first learns from audio of known pitch alone.
-    for seed, (recordings, steps) in enumerate([(None, 1200), (voices, args.steps)]):
-        lesson = HarmonicLesson(encoder, recordings, music, learning_rate=0.01, instruments=instruments)
-        teach(lesson, steps, seed, args.work / f"{seed}-{steps}.checkpoint", progress=True)
-        Model(encoder).save(args.output)
+        encoder = HarmonicEncoder()
+    for seed, (recordings, steps) in enumerate([(None, SYNTHETIC_STEPS), (voices, args.steps)]):
+        objective = HarmonicObjective(encoder, recordings, music, LEARNING_RATE, instruments)
+        minimise(objective, steps, seed, args.work / f"{seed}-{steps}.checkpoint", progress=True)
+    Model(encoder).save(args.output)
     logging.info("%.0f minutes of processor time", time.process_time() / 60)
 
 

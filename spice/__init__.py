@@ -8,16 +8,19 @@ from mgpvol.backbone.lazy import lazy_names
 if TYPE_CHECKING:
     from spice.calibration import Calibration, calibrate
     from spice.evaluation import Scores, evaluate
+    from spice.live import Stream
     from spice.model import Model, load
     from spice.plot import plot_track
-    from spice.tracking import Track, estimate
-    from spice.training import train
+    from spice.track import Track
+    from spice.tracking import estimate
+    from spice.training.run import train
 
 __all__ = [
     "Calibration",
     "InputError",
     "Model",
     "Scores",
+    "Stream",
     "Track",
     "calibrate",
     "estimate",
@@ -32,12 +35,13 @@ __getattr__ = lazy_names(
         "Calibration": "calibration",
         "Model": "model",
         "Scores": "evaluation",
-        "Track": "tracking",
+        "Stream": "live",
+        "Track": "track",
         "calibrate": "calibration",
         "estimate": "tracking",
         "evaluate": "evaluation",
         "load": "model",
         "plot_track": "plot",
-        "train": "training",
+        "train": "training.run",
     },
 )

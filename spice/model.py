@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,14 +16,16 @@ from spice.encoder import Encoder
 from spice.harmonic.encoder import HarmonicEncoder
 from spice.paper.networks import PaperEncoder
 
-KIND, VERSION = "spice", 1
+KIND, VERSION = "spice", 2
 SHIPPED = Path(__file__).parent / "weights" / "default.spice"
 ENCODERS: dict[str, type[Encoder]] = {encoder.name: encoder for encoder in (HarmonicEncoder, PaperEncoder)}
+# Format 1 stated only an encoder's width, as these were fixed.
+FORMAT_1_NETWORKS = {"harmonic": {"partial_width": 8, "harmonic_width": 24, "stride": 1, "skips": [2, 5]}, "paper": {}}
 
 
 @dataclass(frozen=True)
 class Model:
-    """pitch = slope · height + intercept, in MIDI numbers."""
+    """A pitch tracker: an encoder, and the line pitch = slope · height + intercept, in MIDI numbers."""
 
     encoder: Encoder
     slope: float = 1.0
@@ -30,38 +33,54 @@ class Model:
     sources: tuple[Path, ...] = field(default=(), repr=False)  # The files learned from, which saving must not replace.
 
     def pitch(self, height: np.ndarray) -> np.ndarray:
+        """The MIDI pitch of each of the encoder's heights."""
         return self.slope * height + self.intercept
 
     def height(self, pitch: np.ndarray) -> np.ndarray:
+        """The encoder's height for each MIDI pitch."""
         return (pitch - self.intercept) / self.slope
 
     def save(self, path: PathLike) -> None:
+        """Write one file, which `spice.load` opens."""
         check_writable(path, inputs=self.sources)
-        encoder = self.encoder
-        settings = {"encoder": encoder.name, "width": encoder.width, "slope": self.slope, "intercept": self.intercept}
-        write_model(path, KIND, VERSION, settings, {k: v.cpu().numpy() for k, v in encoder.state_dict().items()})
+        settings = {
+            "encoder": self.encoder.name,
+            "network": self.encoder.settings,
+            "slope": self.slope,
+            "intercept": self.intercept,
+        }
+        weights = {name: tensor.cpu().numpy() for name, tensor in self.encoder.state_dict().items()}
+        write_model(path, KIND, VERSION, settings, weights)
 
 
 ModelLike = Model | PathLike | None
 
 
 def load(path: PathLike | None = None, device: str = "cpu") -> Model:
-    """Read a model file, or the shipped model."""
-    settings, arrays = read_model(SHIPPED if path is None else path, KIND, VERSION)
+    """Read a model file, or the shipped model, onto a `device`: cpu, cuda, mps or auto."""
+    settings, weights = read_model(SHIPPED if path is None else path, KIND, VERSION)
     try:
         with seeded(0):  # Building layers draws random numbers, which must not be the caller's.
-            encoder = ENCODERS[settings["encoder"]](settings["width"]).float()
-        encoder.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
-        line = float(settings["slope"]), float(settings["intercept"])
+            encoder = ENCODERS[settings["encoder"]](**_network(settings)).float()
+        encoder.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+        slope, intercept = float(settings["slope"]), float(settings["intercept"])
     except (KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path}: this release does not know the network in it; upgrade, or train again") from error
-    return Model(encoder.to(find_device(device)).eval(), *line)
+    return Model(encoder.to(find_device(device)).eval(), slope, intercept)
 
 
 def as_model(model: ModelLike) -> Model:
+    """The model itself, the one in a file, or for None the shipped one, which is read once and shared."""
     if model is None:
         return _shipped()
     return model if isinstance(model, Model) else load(model)
+
+
+def _network(settings: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of a file's encoder, in either format."""
+    if "network" in settings:
+        return settings["network"]
+    return {"width": settings["width"], **FORMAT_1_NETWORKS[settings["encoder"]]}
 
 
 @cache

@@ -1,49 +1,74 @@
 """From a file or an array to a pitch track, a chunk at a time."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from os import PathLike as FilePath
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.backbone.files import PathLike, check_writable
+from mgpvol.backbone.files import PathLike
 from mgpvol.backbone.pitch import to_hertz, to_pitch
-from mgpvol.backbone.tables import write_table
+from spice.chunks import Chunk, chunks
 from spice.encoder import Encoder, Reading
 from spice.model import Model, ModelLike, as_model
-from spice.stream import Chunk, chunks
+from spice.track import Track
 
-SHORTEST_HOP = 0.001
-LOWEST, HIGHEST = 34.5, 2200.0
+HOPS = (0.001, 1)  # Seconds. A longer hop was surely meant as milliseconds or samples.
+LOWEST, HIGHEST = 34.5, 4200.0  # Hz: from the network's lowest pitch to a piano's highest note.
+LEEWAY = 0.5  # Semitones beyond a bound within which a pitch is moved onto it, and stays voiced.
 
 
 @dataclass(frozen=True)
-class Track:
-    """One row a frame: its centre in seconds, a frequency in Hz even where unvoiced, and the chance that the
-    frame is voiced with a pitch within 50 cents of that frequency."""
+class Tracker:
+    """A model with its settings, which reads consecutive chunks of one recording. Files and streams share it."""
 
-    times: np.ndarray
-    frequency: np.ndarray
-    confidence: np.ndarray
-    voiced: np.ndarray
-    recording: Path | None = field(default=None, repr=False)  # The file tracked, which saving must not replace.
+    model: Model
+    hop: float
+    bounds: tuple[float, float]  # Hz.
 
-    def columns(self) -> dict[str, np.ndarray]:
-        """CREPE's columns and `voiced`, rounded as they are written."""
-        frequency, confidence = self.frequency.round(3), self.confidence.round(4)
-        return {"time": self.times, "frequency": frequency, "confidence": confidence, "voiced": self.voiced}
+    @classmethod
+    def checked(cls, model: ModelLike, hop: float, fmin: float | None, fmax: float | None) -> "Tracker":
+        """From a user's arguments, which are those of `estimate`."""
+        if not HOPS[0] <= hop <= HOPS[1]:
+            raise InputError(
+                f"a hop of {hop:g} is out of range; give seconds from {HOPS[0]} to {HOPS[1]}, such as 0.01"
+            )
+        low, high = LOWEST if fmin is None else fmin, HIGHEST if fmax is None else fmax
+        if not (0 <= low < high and low < HIGHEST and high > LOWEST):
+            raise InputError(
+                f"no pitch can be found from {low:g} to {high:g} Hz; "
+                f"put fmin below fmax, within {LOWEST:g} to {HIGHEST:g}"
+            )
+        return cls(as_model(model), hop, (low or LOWEST, min(high, HIGHEST)))
 
-    def save(self, path: PathLike) -> None:
-        """Write the columns as CSV."""
-        check_writable(path, inputs=[self.recording])
-        write_table(path, self.columns())
+    def frames_before(self, seconds: float) -> int:
+        """How many frames lie before this time. One that is on it, but for rounding, does not."""
+        return max(math.ceil(seconds / self.hop - 1e-9), 0)
 
+    def read(self, chunk: Chunk, done: int) -> Track:
+        """The frames from number `done` up to the chunk's stop."""
+        times = np.arange(done, self.frames_before(chunk.stop)) * self.hop
+        if len(times) == 0:
+            return Track.join([])
+        low, high = np.sort(self.model.height(to_pitch(self.bounds)))
+        reading = self.model.encoder.read(chunk.audio, times - chunk.start, (low, high))
+        found = self.model.pitch(reading.height)
+        frequency = np.clip(to_hertz(found), *self.bounds)
+        inside = np.abs(found - to_pitch(frequency)) < LEEWAY
+        return Track(times, frequency, reading.confidence * inside, reading.voiced & inside)
 
-Columns = TypeVar("Columns", Track, Reading)
+    def track(self, audio: PathLike | ArrayLike, sr: float | None, channel: int | None) -> Track:
+        """A whole recording."""
+        parts, done = [], 0
+        for chunk in chunks(audio, sr, channel):
+            parts.append(self.read(chunk, done))
+            done = self.frames_before(chunk.stop)
+        recording = Path(audio).resolve() if isinstance(audio, str | FilePath) else None
+        return replace(Track.join(parts), recording=recording)
 
 
 def estimate(
@@ -61,47 +86,20 @@ def estimate(
     Frames are `hop` seconds apart, from 0 to the end. `fmin` and `fmax` bound the search, in Hz. Channels are
     averaged unless `channel`, counted from 0, picks one. `model` is a file or a `Model`; by default the shipped one.
     """
-    check_settings(hop, fmin, fmax)
-    model, bounds = as_model(model), (fmin or LOWEST, fmax or HIGHEST)
-    parts, done = [], 0
-    for chunk in chunks(audio, sr, channel):
-        if (count := int(np.ceil(chunk.stop / hop - 1e-9))) > done:
-            parts.append(_track(model, chunk, np.arange(done, count) * hop, bounds))
-            done = count
-    return replace(joined(parts), recording=Path(audio).resolve() if isinstance(audio, str | FilePath) else None)
+    return Tracker.checked(model, hop, fmin, fmax).track(audio, sr, channel)
 
 
-def read_at(encoder: Encoder, path: PathLike, times: np.ndarray) -> Reading:
-    """What an encoder hears in a file at these sorted times. Those past its end are read at its end."""
+def read_at(encoder: Encoder, moments: Sequence[tuple[PathLike, np.ndarray]], channel: int | None = None) -> Reading:
+    """What an encoder hears in each file at its sorted times, one file after another. There must be some time."""
+    return Reading.join([part for path, times in moments for part in _read_file(encoder, path, times, channel)])
+
+
+def _read_file(encoder: Encoder, path: PathLike, times: np.ndarray, channel: int | None) -> list[Reading]:
+    """Times past the file's end are read at its end."""
     parts, done = [], 0
-    for chunk in chunks(path):
-        if (count := len(times) if chunk.is_last else int(np.searchsorted(times, chunk.stop))) > done:
+    for chunk in chunks(path, channel=channel):
+        count = len(times) if chunk.is_last else int(np.searchsorted(times, chunk.stop))
+        if count > done:
             parts.append(encoder.read(chunk.audio, np.minimum(times[done:count], chunk.stop) - chunk.start))
-            done = count
-    return joined(parts)
-
-
-def check_settings(hop: float, fmin: float | None, fmax: float | None) -> None:
-    if not SHORTEST_HOP <= hop <= 1:
-        raise InputError(f"a hop of {hop:g} is out of range; give seconds from {SHORTEST_HOP} to 1, such as 0.01")
-    low, high = LOWEST if fmin is None else fmin, HIGHEST if fmax is None else fmax
-    if not (0 <= low < high and low < HIGHEST and high > LOWEST):
-        raise InputError(
-            f"no pitch can be found from {low:g} to {high:g} Hz; put fmin below fmax, within {LOWEST:g} to {HIGHEST:g}"
-        )
-
-
-def _track(model: Model, chunk: Chunk, times: np.ndarray, bounds: tuple[float, float]) -> Track:
-    low, high = np.sort(model.height(to_pitch(bounds)))
-    reading = model.encoder.read(chunk.audio, times - chunk.start, (low, high))
-    found = to_hertz(model.pitch(reading.height))
-    frequency = np.clip(found, *bounds)
-    inside = np.abs(to_pitch(found) - to_pitch(frequency)) < 0.5
-    return Track(times, frequency, reading.confidence * inside, reading.voiced & inside)
-
-
-def joined(parts: Sequence[Columns]) -> Columns:
-    """Consecutive parts as one."""
-    names = [column.name for column in fields(parts[0]) if column.name != "recording"]
-    columns: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-    return replace(parts[0], **columns)
+        done = count
+    return parts

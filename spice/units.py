@@ -1,9 +1,13 @@
-"""The rate at which audio is analysed, and transposing it."""
+"""The rate at which audio is analysed, and cutting and transposing audio at that rate."""
+
+from typing import TypeVar
 
 import numpy as np
 import soxr
 
-RATE = 16000
+RATE = 16000  # Hz. It holds every harmonic that helps to find a pitch, and the highest fundamental with room to spare.
+
+Level = TypeVar("Level", float, np.ndarray)
 
 
 def speed(semitones: float) -> float:
@@ -11,14 +15,26 @@ def speed(semitones: float) -> float:
     return 2 ** (semitones / 12)
 
 
+def gain(decibels: Level) -> Level:
+    """The ratio of amplitudes that a level in dB stands for."""
+    return 10 ** (decibels / 20)
+
+
 def transpose(audio: np.ndarray, semitones: float) -> np.ndarray:
     """Shift pitch as a tape does, which also divides all times by `speed(semitones)`."""
     return soxr.resample(audio, RATE * speed(semitones), RATE)
 
 
+def nearby(values: np.ndarray, reach: int) -> np.ndarray:
+    """(len(values), 2·reach + 1): a view of those within `reach` of each, with the ends repeated."""
+    padded = values.take(np.arange(-reach, len(values) + reach), mode="clip")
+    return np.ndarray((len(values), 2 * reach + 1), padded.dtype, padded, strides=2 * padded.strides)
+
+
 def excerpt(values: np.ndarray, start: int, length: int, fill: float = 0) -> np.ndarray:
-    """A float32 slice that may reach past either end."""
-    piece = np.full(length, fill, np.float32)
+    """`values[start : start + length]` as float32, with `fill` where that reaches past either end."""
+    piece = np.full((length, *values.shape[1:]), fill, np.float32)
     inside = values[max(start, 0) : max(start + length, 0)]
-    piece[max(-start, 0) :][: len(inside)] = inside
+    lead = max(-start, 0)
+    piece[lead : lead + len(inside)] = inside
     return piece

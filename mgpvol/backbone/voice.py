@@ -14,7 +14,17 @@ VOWELS = np.array(
     ]
 )
 BANDWIDTHS = np.array([90, 110, 170, 250, 320])
-FRAME_SECONDS = 0.016
+FRAME_SECONDS = 0.016  # Between changes of the formants: too short to be heard as steps.
+HIGHEST_HARMONIC = 0.48  # As a share of the sample rate.
+
+# Ranges from which each singer is drawn.
+MOST_SHIMMER, SHIMMER_HERTZ = 0.08, 120  # The size and the rate of changes in amplitude.
+BREATH = (-2.2, -0.7)  # log₁₀ of its amplitude.
+TRACT_SCALE, FORMANT_SCALE, BANDWIDTH_SCALE = (0.85, 1.2), (0.9, 1.1), (0.8, 2)
+GLOTTAL_HERTZ, TILT = (80, 400), (2.8, 4)  # The source's peak, and log₁₀ of the Hz above which it falls faster.
+VOWEL_SECONDS = (0.15, 0.7)
+GLIDE_FRAMES = 5  # From one vowel to the next.
+LEVEL_SECONDS = 0.03  # Over which loudness is evened out: longer than any period.
 
 
 def sing(frequency: np.ndarray, sr: int, rng: np.random.Generator) -> np.ndarray:
@@ -25,13 +35,13 @@ def sing(frequency: np.ndarray, sr: int, rng: np.random.Generator) -> np.ndarray
     count = len(frequency)
     if count == 0:
         return np.zeros(0, np.float32)
-    phase = 2 * np.pi * (np.cumsum(np.asarray(frequency, float) / sr) % 1)
-    pulses = _pulse_train(phase, 0.48 * sr / frequency) * np.sqrt(frequency / sr)
-    shimmer = 1 + rng.uniform(0, 0.08) * wander(count, sr / 120, rng)
-    breath = rng.standard_normal(count) * (1 + 0.6 * np.cos(phase)) * 10 ** rng.uniform(-2.2, -0.7)
+    pulses = pulse_train(frequency, sr)
+    shimmer = 1 + rng.uniform(0, MOST_SHIMMER) * wander(count, sr / SHIMMER_HERTZ, rng)
+    puffs = 1 + 0.6 * np.cos(_phase(frequency, sr))  # More air passes while the glottis is open.
+    breath = rng.standard_normal(count) * puffs * 10 ** rng.uniform(*BREATH)
     # A first difference keeps the breath out of the lowest harmonics, as in a real voice.
     source = pulses * shimmer + np.diff(breath, prepend=0) + 0.3 * breath
-    return _level(_vocal_tract(source, sr, rng), round(0.03 * sr)).astype(np.float32)
+    return _level(_vocal_tract(source, sr, rng), round(LEVEL_SECONDS * sr)).astype(np.float32)
 
 
 def wander(count: int, spacing: float, rng: np.random.Generator) -> np.ndarray:
@@ -40,11 +50,21 @@ def wander(count: int, spacing: float, rng: np.random.Generator) -> np.ndarray:
     return np.interp(np.arange(count) / spacing, np.arange(len(knots)), knots)
 
 
-def _pulse_train(phase: np.ndarray, harmonics: np.ndarray) -> np.ndarray:
-    """Σ cos(k·phase) for k up to `harmonics`, in closed form. The last one fades in, so that glides do not click."""
+def pulse_train(frequency: np.ndarray, sr: int) -> np.ndarray:
+    """Pulses of steady power with a flat spectrum, that follow `frequency`, given in Hz for every sample.
+
+    It is Σ cos(k·phase) in closed form. The highest harmonic fades in, so that glides do not click.
+    """
+    phase, harmonics = _phase(frequency, sr), HIGHEST_HARMONIC * sr / frequency
     whole = np.floor(harmonics)
-    half = np.clip(phase / 2, 1e-7, np.pi - 1e-7)
-    return np.sin((2 * whole + 1) * half) / (2 * np.sin(half)) - 0.5 + (harmonics - whole) * np.cos((whole + 1) * phase)
+    half = np.clip(phase / 2, 1e-7, np.pi - 1e-7)  # The quotient is 0/0 at each pulse.
+    full = np.sin((2 * whole + 1) * half) / (2 * np.sin(half)) - 0.5
+    fading = (harmonics - whole) * np.cos((whole + 1) * phase)
+    return (full + fading) * np.sqrt(frequency / sr)
+
+
+def _phase(frequency: np.ndarray, sr: int) -> np.ndarray:
+    return 2 * np.pi * (np.cumsum(np.asarray(frequency, float) / sr) % 1)
 
 
 def _vocal_tract(source: np.ndarray, sr: int, rng: np.random.Generator) -> np.ndarray:
@@ -63,15 +83,17 @@ def _vocal_tract(source: np.ndarray, sr: int, rng: np.random.Generator) -> np.nd
 
 def _response(count: int, hertz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The (frames, frequencies) response of glottis, tract and lips."""
-    changes = np.cumsum(rng.uniform(0.15, 0.7, count // 9 + 2)) / FRAME_SECONDS
-    vowels = VOWELS[rng.integers(len(VOWELS), size=len(changes))] * rng.uniform(0.85, 1.2)
-    vowels *= rng.uniform(0.9, 1.1, vowels.shape)
-    held = np.c_[changes, changes + 5].ravel()
-    glottis = rng.uniform(80, 400)
-    response = 1j * hertz / glottis / (1 + 1j * hertz / glottis) ** 2 / (1 + 1j * hertz / 10 ** rng.uniform(2.8, 4))
-    for targets, bandwidth in zip(vowels.T, BANDWIDTHS * rng.uniform(0.8, 2), strict=True):
-        formant = np.interp(np.arange(count), held[1:-1], np.repeat(targets, 2)[1:-1]).astype(np.float32)[:, None]
-        response = response * (formant**2 / (formant**2 - hertz**2 + 1j * float(bandwidth) * hertz))
+    most_vowels = count // int(VOWEL_SECONDS[0] / FRAME_SECONDS) + 2
+    changes = np.cumsum(rng.uniform(*VOWEL_SECONDS, most_vowels)) / FRAME_SECONDS
+    vowels = VOWELS[rng.integers(len(VOWELS), size=len(changes))] * rng.uniform(*TRACT_SCALE)
+    vowels *= rng.uniform(*FORMANT_SCALE, vowels.shape)
+    corners = np.c_[changes, changes + GLIDE_FRAMES].ravel()  # The frames at which each glide starts and ends.
+    glottis = 1j * hertz / rng.uniform(*GLOTTAL_HERTZ)
+    response = glottis / (1 + glottis) ** 2 / (1 + 1j * hertz / 10 ** rng.uniform(*TILT))
+    for targets, bandwidth in zip(vowels.T, BANDWIDTHS * rng.uniform(*BANDWIDTH_SCALE), strict=True):
+        formant = np.interp(np.arange(count), corners[1:-1], np.repeat(targets, 2)[1:-1]).astype(np.float32)[:, None]
+        resonance = formant**2 / (formant**2 - hertz**2 + 1j * float(bandwidth) * hertz)
+        response = response * resonance
     return response
 
 

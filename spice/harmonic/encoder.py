@@ -1,81 +1,103 @@
 """The default encoder: front end, network, peak picking and refinement."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from spice.encoder import UNBOUNDED, Encoder, Reading
+from spice.harmonic.contour import CONTOUR_FRAMES, Contour
+from spice.harmonic.decoding import SUPPORT_FRAMES, likeliest_bins, peaks, within
 from spice.harmonic.level import relative_level, without_offset
-from spice.harmonic.network import CONTEXT_FRAMES, PITCH_BINS, HarmonicNetwork, Logits
+from spice.harmonic.network import CONTEXT_FRAMES, HarmonicNetwork, Logits
 from spice.harmonic.refinement import refine
-from spice.harmonic.restlessness import RESTLESS, RESTLESS_FRAMES, restlessness
-from spice.harmonic.spectrum import BINS_PER_OCTAVE, HOP, LOWEST_PITCH, REACH, LogSpectrum
+from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
 from spice.units import RATE, excerpt
 
-BIN_SEMITONES = 12 / BINS_PER_OCTAVE
-PITCHES = LOWEST_PITCH + BIN_SEMITONES * np.arange(PITCH_BINS)
-AROUND_PEAK = np.arange(-2, 3)  # 50 cents either side.
-LEAP = 2.5  # Semitones between two frames beyond which the pitch jumped and did not glide.
-VOICING_THRESHOLD = 0.6
+VOICING_THRESHOLD = 0.6  # The best for overall accuracy on singing.
 PLAUSIBLE = 0.02  # With less chance than this inside the bounds, the sound lies outside them.
 FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced to judged on its merits.
-FRAME_MULTIPLE = 20  # The network needs a multiple of its skips, and torch compiles kernels anew for each length.
+HELD_STEP, HELD_CONFIDENCE = 0.3, 0.8  # A note rings on while it moves fewer semitones a frame, and is surer.
+# Other sounds displace the waveform's period, so it is trusted in full only when the lead is alone.
+TRUSTED_ALONE = (0.4, 0.85)  # The network's chances of that, from no trust to full.
+CHANCE_CLARITY = 0.2  # Noise reaches this. In company, trust is the clarity above it.
+TRUSTED_GAP = 0.8  # Semitones from the network's pitch at which a period in company counts for half of that.
 
 
 class HarmonicEncoder(Encoder):
-    """Its height is already a MIDI pitch."""
+    """Its height is already a MIDI pitch. The arguments are `HarmonicNetwork`'s."""
 
     name = "harmonic"
     slope = 1.0
 
-    def __init__(self, width: int) -> None:
-        super().__init__(width)
-        self.spectrum = LogSpectrum()
-        self.network = HarmonicNetwork(width)
+    def __init__(
+        self,
+        width: int = 16,
+        partial_width: int = 4,
+        harmonic_width: int = 16,
+        stride: int = 2,
+        skips: Sequence[int] = (1, 3),
+    ) -> None:
+        super().__init__(
+            width=width, partial_width=partial_width, harmonic_width=harmonic_width, stride=stride, skips=skips
+        )
+        self.spectrum = LogSpectrum(stride)
+        self.network = HarmonicNetwork(**self.settings)
+        # Twice what the network needs, because torch compiles its kernels anew for each length.
+        self.frame_multiple = 2 * stride * math.lcm(*skips)
 
     def forward(self, audio: Tensor) -> Logits:
+        """The answers for (clips, samples) audio, whose frame i is centred on sample `REACH + i * HOP`."""
         return self.network(*self.spectrum(audio))
 
     def read(self, audio: np.ndarray, times: np.ndarray, bounds: tuple[float, float] = UNBOUNDED) -> Reading:
+        audio = without_offset(audio)
         # Whole samples, so that a moment midway between two frames is treated alike wherever the audio starts.
-        audio, places = without_offset(audio), np.rint(times * RATE) / HOP
-        reach = CONTEXT_FRAMES + RESTLESS_FRAMES
-        last = min(int(places[-1]) + reach, len(audio) // HOP) + 1
-        frames = np.arange(max(int(places[0]) - reach, 0), last + 1)
-        chances, voicing, alone = self._hear(audio, frames)
-        chances = (chances + 1e-30) * (np.abs(PITCHES - np.clip(PITCHES, *bounds)) <= BIN_SEMITONES)
-        pitch, share = _peaks(chances)
-        voicing *= np.minimum(chances.sum(1) / PLAUSIBLE, 1)
-        voicing *= np.interp(relative_level(audio)[frames], FAINT_DECIBELS, (0, 1))
+        places = np.rint(times * RATE) / HOP
+        frames = self._frames_around(places, len(audio))
 
-        rough = _between(places - frames[0], pitch, share * voicing)
-        restless = np.interp(places, frames, restlessness(pitch, share * voicing)) > RESTLESS
+        chances, voicing, alone = self._hear(audio, frames)
+        chances, alone = within(chances, bounds), np.interp(alone, TRUSTED_ALONE, (0, 1))
+        pitch, share = peaks(chances, likeliest_bins(chances, voicing, 1 - alone))
+        voicing *= np.minimum(chances.sum(1) / PLAUSIBLE, 1)
+        voicing *= np.interp(_note_level(relative_level(audio)[frames], pitch, share * voicing), FAINT_DECIBELS, (0, 1))
+        contour = Contour(pitch, share * voicing, int(frames[0]), alone)
+
+        rough, (sharp, clarity) = contour.pitch_at(places), refine(audio, places, contour)
+        trust = _trust(contour.between(alone, places), clarity, sharp - rough)
         return Reading(
-            height=refine(audio, times, rough, np.interp(places, frames, alone) > 0.5, restless)[0],
-            confidence=np.interp(places, frames, share * voicing),
-            voiced=np.interp(places, frames, voicing) > VOICING_THRESHOLD,
+            height=rough + trust * (sharp - rough),
+            confidence=contour.between(contour.confidence, places),
+            voiced=contour.between(voicing, places) > VOICING_THRESHOLD,
         )
+
+    def _frames_around(self, places: np.ndarray, samples: int) -> np.ndarray:
+        """The numbers of the consecutive frames on which the answers at these places depend."""
+        reach = CONTEXT_FRAMES + SUPPORT_FRAMES + CONTOUR_FRAMES
+        first = max(int(places[0]) - reach, 0)
+        last = min(int(places[-1]) + reach, samples // HOP) + 1
+        return np.arange(first - first % self.network.stride, last + 1)
 
     @torch.inference_mode()
     def _hear(self, audio: np.ndarray, frames: np.ndarray) -> list[np.ndarray]:
         """In these consecutive frames, the chances of each pitch, of voicing, and of the lead being alone."""
-        count = len(frames) + -len(frames) % FRAME_MULTIPLE
+        count = len(frames) + -len(frames) % self.frame_multiple
         samples = excerpt(audio, frames[0] * HOP - REACH, (count - 1) * HOP + 2 * REACH)
-        pitch, voicing, alone = self(torch.from_numpy(samples)[None].to(self.network.pitch.weight.device))
-        return [x[0, : len(frames)].cpu().numpy() for x in (pitch.softmax(-1), voicing.sigmoid(), alone.sigmoid())]
+        logits = self(torch.from_numpy(samples)[None].to(self.device))
+        chances = logits.pitch.softmax(-1), logits.voicing.sigmoid(), logits.alone.sigmoid()
+        return [chance[0, : len(frames)].cpu().numpy() for chance in chances]
 
 
-def _between(places: np.ndarray, pitch: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    """The pitch between frames: a glide, or across a leap that of the nearer and surer frame."""
-    before, part = places.astype(int), places % 1
-    step = pitch[before + 1] - pitch[before]
-    later = part * confidence[before + 1] > (1 - part) * confidence[before]
-    return pitch[before] + step * np.where(np.abs(step) < LEAP, part, later)
+def _note_level(level: np.ndarray, pitch: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """Each frame's level in dB, or the highest so far of the note that it holds: a struck string fades, voiced."""
+    holds = (np.abs(np.diff(pitch, prepend=pitch[0])) < HELD_STEP) & (confidence > HELD_CONFIDENCE)
+    stairs = 1000.0 * np.cumsum(~holds)  # Each note stands above all before it, so a running maximum starts anew.
+    return np.maximum.accumulate(level + stairs) - stairs
 
 
-def _peaks(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each frame's mean pitch around its likeliest bin, and the share of its chances that lies there."""
-    bins = chances.argmax(1)[:, None] + AROUND_PEAK
-    near = np.take_along_axis(np.pad(chances, ((0, 0), (2, 2))), bins + 2, 1)
-    mean = np.average(bins, 1, near)
-    return LOWEST_PITCH + BIN_SEMITONES * mean, np.minimum(near.sum(1) / chances.sum(1), 1)
+def _trust(alone: np.ndarray, clarity: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    """The weight, from 0 to 1, of a measured pitch that lies `gap` semitones from the network's."""
+    in_company = np.clip(clarity - CHANCE_CLARITY, 0, 1) / (1 + np.square(gap / TRUSTED_GAP) ** 2)
+    return np.maximum(alone, in_company)

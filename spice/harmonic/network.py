@@ -1,49 +1,59 @@
 """The network. Every layer slides along log frequency, so a transposed input gives a transposed answer."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from spice.harmonic.spectrum import BINS_PER_OCTAVE, WINDOWS
+from spice.harmonic.spectrum import BINS_PER_OCTAVE, LOWEST_PITCH, OCTAVES, WINDOWS
 
-FOLD = 2
+PITCH_OCTAVES = 7  # To 4,435 Hz, just above a piano's top note.
+BIN_SEMITONES = 12 / BINS_PER_OCTAVE
+PITCHES = LOWEST_PITCH + BIN_SEMITONES * np.arange(PITCH_OCTAVES * BINS_PER_OCTAVE)  # Of the answer's bins.
+
+FOLD = 2  # Neighbouring positions that become channels of one, first of bins and then of half semitones.
 OCTAVE = BINS_PER_OCTAVE // FOLD  # In positions, at the layer that gathers harmonics.
-POSITIONS = 6 * OCTAVE
-PITCH_BINS = POSITIONS * FOLD
-# The ratios 1, 1.25, 1.5 and 1.75 in positions. Five octaves of them hold harmonics 1–8, 10, 12 and 14,
-# and the places between harmonics that must be empty.
+# The ratios 1, 1.25, 1.5 and 1.75 in positions. From one octave below a pitch to three above, they hold
+# harmonics 1–8, 10, 12 and 14, and the places between harmonics that must be empty.
 RATIOS = (0, 8, 14, 19)
-PARTIAL_CHANNELS = 8
-HARMONIC_CHANNELS = 24
-FRAME_CHANNELS = 32
-SKIPS = (2, 5)
+OCTAVES_BELOW, OCTAVES_ABOVE = 1, 3
+FRAME_CHANNELS = 32  # Of the layers that see a whole frame at once, which cost little.
 LEVEL_REACH = 15  # Frames either side against which a frame's level is judged.
-CONTEXT_FRAMES = 19  # No output depends on a frame further away.
+FAINTEST = -8  # Nepers, 70 dB, below those frames. All that is fainter is alike.
+CONTEXT_FRAMES = 20  # No output depends on a frame further away.
+
+Pair = tuple[int, int]
 
 
 class Logits(NamedTuple):
-    pitch: Tensor  # (clips, frames, `PITCH_BINS`)
+    """The network's answers, before a softmax or a sigmoid."""
+
+    pitch: Tensor  # (clips, frames, len(PITCHES))
     voicing: Tensor  # (clips, frames)
-    alone: Tensor  # Whether the lead stands clear of noise and backing.
+    alone: Tensor  # (clips, frames): whether the lead stands clear of noise and backing.
 
 
 class HarmonicNetwork(nn.Module):
     """Finds partials, gathers each pitch's harmonics, and weighs them against rival pitches and nearby frames.
 
-    Activations are (clips, frames, positions, channels) throughout.
+    Activations are (clips, frames, positions, channels). The three stages have `partial_width`, `harmonic_width` and
+    `width` channels. The weighing works on means of `stride` frames, and has a layer for each of `skips`, which
+    joins means that lie so many apart. The number of frames must divide by `stride` times each skip.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, partial_width: int, harmonic_width: int, stride: int, skips: Sequence[int]) -> None:
         super().__init__()
-        self.partials = _Conv(FOLD * len(WINDOWS), PARTIAL_CHANNELS, (3, 3))
-        self.harmonics = _OctaveConv(len(RATIOS) * PARTIAL_CHANNELS, HARMONIC_CHANNELS, OCTAVE, 5, padding=0)
-        self.narrow = nn.Linear(FOLD * HARMONIC_CHANNELS, width)
+        self.stride = stride
+        self.partials = _Conv(FOLD * len(WINDOWS), partial_width, (3, 3))
+        self.harmonics = _HarmonicConv(partial_width, harmonic_width)
+        self.narrow = nn.Linear(FOLD * harmonic_width, width)
         self.near = _Conv(width, width, (3, 3))
-        self.octaves = _OctaveConv(width, width, OCTAVE // FOLD, 3, padding=1)
+        self.octaves = _OctaveConv(width)
         self.rivals = nn.Sequential(_Conv(width, FRAME_CHANNELS, (5, 1)), nn.Linear(FRAME_CHANNELS, width))
-        self.far = nn.ModuleList(_SkippingConv(width, skip) for skip in SKIPS)
+        self.far = nn.ModuleList(_SkippingConv(width, skip) for skip in skips)
         self.pitch = nn.Linear(width, FOLD * FOLD)
         self.verdicts = nn.Sequential(
             _Conv(2 * width + 2, FRAME_CHANNELS, (5, 1)),
@@ -53,21 +63,29 @@ class HarmonicNetwork(nn.Module):
 
     def forward(self, features: Tensor, level: Tensor) -> Logits:
         """Takes what `LogSpectrum` returns."""
-        x = F.pad(self.partials(_fold(features)), (0, 0, OCTAVE, 2 * OCTAVE))
-        places = torch.arange(POSITIONS + 4 * OCTAVE)[:, None] + torch.tensor(RATIOS)
-        x = x.flatten(0, 1).index_select(1, places.flatten().to(x.device)).view(*level.shape, len(places), -1)
-        x = self.narrow(_fold(self.harmonics(x)))
-        x = x + self.near(x)
-        early = _strongest(x)
-        x = x + self.octaves(x + self.rivals(early))
-        for layer in self.far:
-            x = x + layer(x)
-        pitch = self.pitch(x).flatten(2)
+        partials = self.partials(_fold(features))
+        evidence = self.narrow(_fold(self.harmonics(partials)))
+        evidence = evidence + self.near(evidence)
+        best_before = _strongest(evidence)
+        weighed = self._weigh(evidence, best_before)
+        pitch = _in_fours(self.pitch, weighed).flatten(2)
 
         loudest = F.max_pool1d(level, 2 * LEVEL_REACH + 1, 1, LEVEL_REACH)
-        clues = torch.stack([(level - loudest).clamp(min=-8) / 2, pitch.detach().softmax(-1).amax(-1) * 2], -1)
-        verdicts = self.verdicts(torch.cat([early, _strongest(x), clues[:, :, None]], -1))
+        faintness = (level - loudest).clamp(min=FAINTEST)
+        sureness = pitch.detach().softmax(-1).amax(-1)
+        clues = torch.stack([faintness / 2, sureness * 2], -1)[:, :, None]  # Scaled to about the activations' size.
+        verdicts = self.verdicts(torch.cat([best_before, _strongest(weighed), clues], -1))
         return Logits(pitch, *verdicts[:, :, 0].unbind(-1))
+
+    def _weigh(self, evidence: Tensor, best: Tensor) -> Tensor:
+        """Add what rivals, octaves and distant frames say of each pitch. That changes slowly, so frames share it."""
+        frames = evidence.unflatten(1, (-1, self.stride))
+        pooled = frames.mean(2)
+        rivals = self.rivals(best.unflatten(1, (-1, self.stride)).mean(2))
+        context = self.octaves(pooled + rivals)
+        for layer in self.far:
+            context = context + layer(pooled + context)
+        return (frames + context[:, :, None]).flatten(1, 2)
 
 
 def _fold(x: Tensor) -> Tensor:
@@ -75,7 +93,13 @@ def _fold(x: Tensor) -> Tensor:
     return x.reshape(*x.shape[:2], -1, FOLD * x.shape[-1])
 
 
+def _in_fours(layer: nn.Linear, x: Tensor) -> Tensor:
+    """The layer, on four positions at once. With as few outputs as it has, that is twice as fast."""
+    return F.linear(_fold(_fold(x)), torch.block_diag(*[layer.weight] * 4), layer.bias.repeat(4))
+
+
 def _strongest(x: Tensor) -> Tensor:
+    """Each channel's maximum over the positions, as one position."""
     return F.max_pool2d(x.permute(0, 3, 1, 2), (1, x.shape[2])).permute(0, 2, 3, 1)
 
 
@@ -86,28 +110,43 @@ class _Conv(nn.Module):
     """
 
     def __init__(
-        self, inputs: int, outputs: int, size: tuple[int, int] = (1, 1), padding: tuple[int, int] | None = None
+        self, inputs: int, outputs: int, size: Pair, padding: Pair | None = None, stride: Pair = (1, 1)
     ) -> None:
         super().__init__()
-        self.size, self.padding = size, padding or (size[0] // 2, size[1] // 2)
+        self.size, self.stride, self.padding = size, stride, padding or (size[0] // 2, size[1] // 2)
         self.matrix = nn.Linear(size[0] * size[1] * inputs, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         weight = self.matrix.weight.unflatten(1, (*self.size, -1)).permute(0, 3, 1, 2)
-        y = F.conv2d(x.permute(0, 3, 1, 2), weight, self.matrix.bias, padding=self.padding)
+        y = F.conv2d(x.permute(0, 3, 1, 2), weight, self.matrix.bias, self.stride, self.padding)
         return y.relu_().permute(0, 2, 3, 1)
 
 
-class _OctaveConv(_Conv):
-    """Joins positions an octave apart within one frame."""
+class _HarmonicConv(_Conv):
+    """Joins, for each pitch in one frame, the partials at `RATIOS` in each of the octaves around it."""
 
-    def __init__(self, inputs: int, outputs: int, octave: int, size: int, padding: int) -> None:
-        super().__init__(inputs, outputs, (size, 1), (padding, 0))
-        self.octave = octave
+    def __init__(self, inputs: int, outputs: int) -> None:
+        taps = (OCTAVES_BELOW + 1 + OCTAVES_ABOVE) * len(RATIOS)
+        super().__init__(inputs, outputs, (taps, 1), padding=(0, 0), stride=(len(RATIOS), 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        y = super().forward(x.flatten(0, 1).unflatten(1, (-1, self.octave)))
-        return y.flatten(1, 2).unflatten(0, x.shape[:2])
+        octaves = OCTAVES_BELOW + PITCH_OCTAVES + OCTAVES_ABOVE
+        silent_above = octaves + 1 - OCTAVES_BELOW - OCTAVES  # The ratios reach into one octave more.
+        padded = F.pad(x.flatten(0, 1), (0, 0, OCTAVES_BELOW * OCTAVE, silent_above * OCTAVE))
+        shifted = [padded[:, ratio : ratio + octaves * OCTAVE].unflatten(1, (octaves, OCTAVE)) for ratio in RATIOS]
+        ladder = torch.stack(shifted, 2).flatten(1, 2)  # (clips × frames, octaves × ratios, positions, channels)
+        return super().forward(ladder).flatten(1, 2).unflatten(0, x.shape[:2])
+
+
+class _OctaveConv(_Conv):
+    """Joins each semitone in one frame with those an octave below and above."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, width, (3, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        by_octave = x.flatten(0, 1).unflatten(1, (PITCH_OCTAVES, -1))  # (clips × frames, octaves, semitones, channels)
+        return super().forward(by_octave).flatten(1, 2).unflatten(0, x.shape[:2])
 
 
 class _SkippingConv(_Conv):
@@ -118,5 +157,5 @@ class _SkippingConv(_Conv):
         self.skip = skip
 
     def forward(self, x: Tensor) -> Tensor:
-        y = super().forward(x.unflatten(1, (-1, self.skip)).transpose(1, 2).flatten(0, 1))
-        return y.unflatten(0, (-1, self.skip)).transpose(1, 2).flatten(1, 2)
+        dealt = x.unflatten(1, (-1, self.skip)).transpose(1, 2).flatten(0, 1)  # Every skip-th frame forms a clip.
+        return super().forward(dealt).unflatten(0, (-1, self.skip)).transpose(1, 2).flatten(1, 2)

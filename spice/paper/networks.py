@@ -9,18 +9,18 @@ from torch import Tensor, nn
 from spice.encoder import UNBOUNDED, Encoder, Reading
 from spice.paper.cqt import cqt
 
-SLICE = 128
+SLICE = 128  # Bins that the encoder sees, as published: five octaves and a third.
 FIRST_BIN = 16  # 52 Hz. The bins below it hold no voice.
-MOST_OFFSET = 8
-CHANNELS = (1, 2, 4, 8, 8, 8)  # Times the width.
-LAST_LENGTH = SLICE // 2 ** len(CHANNELS)
-HEAD_UNITS = 48
-SILENCE = 1e-7
-VOICING_THRESHOLD = 0.75
+MOST_OFFSET = 8  # Bins by which two slices may differ, as published.
+CHANNELS = (1, 2, 4, 8, 8, 8)  # Times the width, as published.
+LAST_LENGTH = SLICE // 2 ** len(CHANNELS)  # Each layer halves the slice.
+HEAD_UNITS = 48  # As published.
+SILENCE = 1e-7  # A magnitude below one step of 24-bit audio.
+VOICING_THRESHOLD = 0.75  # The confidence that stands for an expected error of σ/4, where the pitch loss turns linear.
 
 
 def slices(frames: Tensor, offsets: Tensor) -> Tensor:
-    """`SLICE` bins of each frame. Moving the slice up stands in for moving the pitch down.
+    """(frames, `SLICE`) of the (frames, bins), at (frames,) offsets. Moving a slice up stands for a lower pitch.
 
     Dividing by the peak and taking the square root are not in the paper. The root brings up the higher harmonics,
     whose shorter filters follow a glide, and a small network learns several times faster with it.
@@ -36,7 +36,7 @@ class PaperEncoder(Encoder):
     slope = None
 
     def __init__(self, width: int) -> None:
-        super().__init__(width)
+        super().__init__(width=width)
         self.body = nn.Sequential()
         for inputs, outputs in pairwise([1, *(width * factor for factor in CHANNELS)]):
             self.body += nn.Sequential(
@@ -58,11 +58,12 @@ class PaperEncoder(Encoder):
     @torch.inference_mode()
     def read(self, audio: np.ndarray, times: np.ndarray, bounds: tuple[float, float] = UNBOUNDED) -> Reading:
         """A scalar head has one answer, so `bounds` cannot steer it."""
-        frames = cqt(audio, times).to(self.confidence.weight.device)
-        x = slices(frames, torch.full((len(frames),), MOST_OFFSET // 2, device=frames.device))
-        height, confidence = self(x)
-        confidence = (confidence * (x.amax(1) > 0.5)).cpu().numpy().astype(float)  # Only silence peaks below 1.
-        return Reading(height.cpu().numpy().astype(float), confidence, confidence > VOICING_THRESHOLD)
+        frames = cqt(audio, times).to(self.device)
+        middle = slices(frames, torch.full((len(frames),), MOST_OFFSET // 2, device=self.device))
+        sounding = middle.amax(1) > 0.5  # Only silence peaks below 1.
+        height, confidence = self(middle)
+        height, confidence = (column.cpu().numpy().astype(float) for column in (height, confidence * sounding))
+        return Reading(height, confidence, confidence > VOICING_THRESHOLD)
 
 
 class Decoder(nn.Module):
@@ -87,4 +88,6 @@ class Decoder(nn.Module):
             )
 
     def forward(self, height: Tensor) -> Tensor:
-        return self.body(self.stem(height[:, None]).permute(0, 3, 1, 2)).flatten(1)
+        """(frames, `SLICE`) slices from (frames,) heights."""
+        seed = self.stem(height[:, None]).permute(0, 3, 1, 2)
+        return self.body(seed).flatten(1)

@@ -1,9 +1,13 @@
+import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import soundfile
 
 import spice
+from mgpvol.backbone.voice import sing
 from spice.calibration import calibrate_on_tones, fit_line
 from spice.paper.networks import PaperEncoder
 
@@ -59,6 +63,48 @@ def test_useless_labels_leave_the_model_file_untouched(takes, command, rows, mes
     status, _, errors = command("calibrate", model, takes, "-o", model)
     assert (status, model.read_bytes()) == (2, before)
     assert message in errors
+
+
+def test_a_large_shift_is_refused_unless_it_is_asked_for(takes, song, command, tmp_path):
+    write_labels(takes, song.labels() * [1, 2 ** (147 / 1200)])
+    status, _, errors = command("calibrate", "default", takes, "-o", "m.spice")
+    assert (status, (tmp_path / "m.spice").exists()) == (2, False)
+    assert "shift of +147 cents" in errors
+
+    status, report, _ = command("calibrate", "default", takes, "-o", "m.spice", "--max-shift", 150)
+    assert status == 0
+    assert float(re.search(r"shift (\S+) cents", report)[1]) == pytest.approx(147, abs=1)
+    assert spice.load("m.spice").intercept == pytest.approx(1.47, abs=0.01)
+
+
+def test_small_shifts_do_not_add_up(takes, song):
+    write_labels(takes, song.labels() * [1, 2 ** (80 / 1200)])
+    with pytest.raises(spice.InputError, match=r"shift of \+80"):
+        spice.calibrate(replace(spice.load(), intercept=0.4), takes)
+
+
+def test_midi_numbers_are_not_scored_as_hertz(takes, song, command):
+    times, hertz = song.labels().T
+    write_labels(takes, np.c_[times, 69 + 12 * np.log2(hertz / 440)])
+    status, _, errors = command("evaluate", takes)
+    assert status == 2
+    assert "--unit midi" in errors
+    assert json.loads(command("evaluate", takes, "--unit", "midi", "--json")[1])["rpa"] == 100
+
+
+def test_a_low_voice_in_hertz_is_not_taken_for_midi_numbers(tmp_path):
+    soundfile.write(tmp_path / "a.wav", 0.1 * sing(np.full(16000, 82.0), 16000, np.random.default_rng(0)), 16000)
+    (tmp_path / "a.csv").write_text("0.3,82\n0.5,82\n0.7,82\n")
+    assert spice.evaluate(tmp_path).rpa == 100
+
+
+def test_labels_are_found_in_sub_folders_and_matched_within_them(takes, song):
+    (takes / "more").mkdir()
+    soundfile.write(takes / "more/a.wav", np.c_[np.zeros(64000), song.audio()[::-1]], 16000)
+    assert spice.evaluate(takes).recordings == 2
+    np.savetxt(takes / "more/a.txt", song.labels() * [-1, 1] + [4, 0])
+    assert (spice.evaluate(takes).recordings, spice.evaluate(takes).rpa) == (3, 100)
+    assert spice.evaluate(takes / "more", channel=0).voicing_recall == 0
 
 
 def test_evaluation_counts_each_kind_of_error(takes, song):

@@ -30,11 +30,68 @@ def read(tmp_path_factory):
         "\ufeffMy labels\r\n\r\nTime (s);F0 (Hz)\r\n1,5;440,0\r\n0,5;220,0\r\n1,0;\r\n",
         "time (ms),pitch (MIDI)\n500,57\n1000,0\n1500,69\n",
         "time,frequency,confidence,voiced\n0.5,220,1,1\n1,97,0,0\n1.5,440,1,TRUE\n",
+        "time,frequency,confidence\n0.5,220,0.9\n1,97,0.2\n1.5,440,0.5\n",
+        "TIME,VALUE,LABEL\n0.5,220,\n1,-97,\n1.5,440,New Point\n",
+        "0.500000000,220,\n1.000000000,0,\n1.500000000,440,New Point\n",
     ],
 )
 def test_tables_as_people_save_them(read, text):
     labels = read(text)
     np.testing.assert_allclose([labels.times, labels.pitch], [[0.5, 1, 1.5], [57, np.nan, 69]])
+
+
+FULL_PITCHTIER = """File type = "ooTextFile"
+Object class = "PitchTier"
+
+xmin = 0 
+xmax = 2 
+points: size = 2 
+points [1]:
+    number = 0.5 
+    value = 220 
+points [2]:
+    number = 1.5 ! 3 is no number here
+    value = 4.4e+02 
+"""  # noqa: W291
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        FULL_PITCHTIER,
+        'File type = "ooTextFile"\r\nObject class = "PitchTier"\r\n\r\n0\r\n2\r\n2\r\n0.5\r\n220\r\n1.5\r\n440\r\n',
+        '"ooTextFile"\n"PitchTier"\n0 2 2\n0.5\t220\n1.5\t440\n',
+    ],
+)
+def test_pitchtiers_in_each_of_praats_text_forms(read, text):
+    labels = read(text, ".PitchTier")
+    np.testing.assert_allclose([labels.times, labels.pitch], [[0.5, 1.5], [57, 69]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (FULL_PITCHTIER[:-25], "cut short"),
+        (FULL_PITCHTIER.replace("PitchTier", "IntensityTier"), "not a PitchTier"),
+        (FULL_PITCHTIER.replace("1.5", "15"), "point 2: 15 s lies outside"),
+    ],
+)
+def test_a_bad_pitchtier_is_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text, ".PitchTier")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time,frequency,confidence\n0.5,220,90\n", "line 2: confidence '90' is over 1"),
+        ("0.5,220,0.1\n1,220,0.9\n", "needs a header"),
+        ("TIME,VALUE,DURATION,LEVEL,LABEL\n0.5,220,0.4,1,\n", "table of notes"),
+    ],
+)
+def test_further_columns_are_not_guessed_at(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
 
 
 def test_pv_files_start_at_20_ms(read):
@@ -64,7 +121,7 @@ def test_rows_in_any_order_come_back_sorted(read, rows):
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
-@given(st.text("019.,;-e\n\t naif", max_size=20), st.sampled_from([".csv", ".pv"]))
+@given(st.text("019.,;-e\n\t naif", max_size=20), st.sampled_from([".csv", ".pv", ".PitchTier"]))
 def test_any_text_is_read_or_refused(read, text, suffix):
     try:
         labels = read(text, suffix)

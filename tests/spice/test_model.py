@@ -12,11 +12,23 @@ def test_the_shipped_weights_are_small():
     assert SHIPPED.stat().st_size < 1e6
 
 
-def test_a_file_of_format_1_still_predicts_the_same():
-    time = np.arange(32000) / 16000
-    audio = sum(np.sin(2 * np.pi * k * 196 * time) / k for k in (1, 2, 3))
-    track = spice.estimate(audio, 16000, model=Path(__file__).with_name("format-1.spice"))
-    assert (track.frequency[100], track.confidence[100]) == pytest.approx((198.183, 0.832), rel=1e-3)
+@pytest.mark.parametrize(
+    ("name", "frequency", "confidence"),
+    [
+        # As the release that wrote each file tracked this glide.
+        ("format-1.spice", [228.888, 242.524, 226.832, 195.263], [0.841, 0.856, 0.854, 0.815]),
+        ("format-1-harmonic.spice", [227.542, 241.275, 225.524, 193.7], [1, 0.999, 1, 1]),
+        ("format-2.spice", [230.817, 244.795, 228.852, 196.43], [1.0, 1.0, 1.0, 0.999]),
+    ],
+)
+def test_earlier_files_still_track_the_same_and_survive_saving(tmp_path, name, frequency, confidence):
+    hertz = 196 * 2 ** (0.3 * np.sin(2 * np.arange(32000) / 16000))
+    audio = sum(np.sin(2 * np.pi * k * np.cumsum(hertz) / 16000) / k for k in (1, 2, 3))
+    spice.load(Path(__file__).with_name(name)).save(tmp_path / "again.spice")
+    for model in Path(__file__).with_name(name), tmp_path / "again.spice":
+        track = spice.estimate(audio, 16000, model=model)
+        np.testing.assert_allclose(track.frequency[40::40], frequency, rtol=5e-4)
+        np.testing.assert_allclose(track.confidence[40::40], confidence, atol=2e-3)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import torch
 from scipy.special import huber
 
 from spice.paper.cqt import cqt
-from spice.paper.lesson import SIGMA, confidence_loss, pitch_loss, reconstruction_loss, shift_error
 from spice.paper.networks import Decoder, PaperEncoder, slices
+from spice.training.paper import SIGMA, confidence_loss, pitch_loss, reconstruction_loss, shift_error
 from spice.units import transpose
 
 

@@ -13,7 +13,7 @@ import torch
 import spice
 from mgpvol.backbone.voice import sing
 from spice import InputError
-from spice.harmonic.synthesis import synthetic_backing
+from spice.training.synthesis import synthetic_backing
 
 SR = 16000
 
@@ -24,13 +24,41 @@ def tone(hertz, seconds=0.6, harmonics=(1, 2, 3, 4)):
 
 
 @pytest.mark.parametrize("harmonics", [(1,), (1, 2, 3, 4), (1, 3, 5, 7), (2, 3, 4, 5, 6, 7)])
-@pytest.mark.parametrize("hertz", [40, 61, 110, 263, 440, 987, 2000])
+@pytest.mark.parametrize("hertz", [40, 61, 110, 263, 440, 987, 2000, 2640, 3520, 4186])
 def test_tones_across_the_range(hertz, harmonics):
-    if hertz == 2000 and 1 not in harmonics:
+    if hertz >= 2000 and 1 not in harmonics:
         harmonics = (1, *harmonics)  # Too few of the others lie below 8 kHz.
     track = spice.estimate(tone(hertz, harmonics=harmonics), SR)
-    assert np.abs(1200 * np.log2(track.frequency[10:-10] / hertz)).max() < (20 if hertz < 70 else 3)
+    assert np.abs(1200 * np.log2(track.frequency[10:-10] / hertz)).max() < (5 if hertz < 70 else 3)
     assert track.voiced[10:-10].all()
+
+
+@pytest.mark.parametrize("hertz", [4400, 4700, 5300, 6000, 7000, 7700])
+def test_a_whistle_above_the_range_is_unvoiced(hertz):
+    breath = 0.003 * np.random.default_rng(0).standard_normal(SR)
+    assert not spice.estimate(tone(hertz, 1) + breath, SR).voiced.any()
+    assert not spice.estimate(tone(hertz, 1), SR, fmax=8000).voiced.any()
+
+
+@pytest.mark.parametrize("rate", [4, 6, 8])
+@pytest.mark.parametrize("extent", [50, 100, 150])
+@pytest.mark.parametrize("hertz", [100, 220, 470, 1000])
+def test_vibrato_keeps_its_extent(hertz, extent, rate):
+    time = np.arange(2 * SR) / SR
+    frequency = hertz * 2 ** (extent / 1200 * np.sin(2 * np.pi * rate * time))
+    buzz = sum(np.sin(2 * np.pi * k * np.cumsum(frequency) / SR) / k for k in range(1, 7))
+    for audio in buzz, sing(frequency, SR, np.random.default_rng(0)):
+        track = spice.estimate(audio, SR)
+        cents, phase = 1200 * np.log2(track.frequency[50:150] / hertz), 2 * np.pi * rate * track.times[50:150]
+        assert 2 * abs(np.mean(cents * np.exp(1j * phase))) == pytest.approx(extent, rel=0.02)
+
+
+def test_struck_strings_are_voiced_while_they_ring():
+    time, numbers = np.arange(SR // 2)[:, None] / SR, np.arange(1, 13)
+    partials = numbers * np.sqrt(1 + 2e-4 * numbers**2)  # A piano's stiff strings stretch them.
+    notes = [np.sin(2 * np.pi * hertz * partials * time) * np.exp(-(2 + numbers) * time) for hertz in (131, 196, 523)]
+    track = spice.estimate(np.vstack(notes) @ (1 / numbers), SR)
+    assert track.voiced.mean() > 0.95
 
 
 @pytest.mark.parametrize(

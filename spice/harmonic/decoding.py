@@ -1,0 +1,50 @@
+"""From each frame's chances of every pitch to one pitch a frame."""
+
+import numpy as np
+
+from spice.harmonic.network import BIN_SEMITONES, PITCHES
+from spice.units import excerpt
+
+PEAK_REACH = 6  # Bins either side that are averaged: a peak is this wide on a glide.
+RIGHT_REACH = 2  # Bins either side that count as right: 50 cents.
+
+SUPPORT_FRAMES = 7  # Either side: half a short note.
+SUPPORT_SEMITONES = 1.5  # How far a voice usually strays in that time.
+LEAST_SUPPORT = 0.01  # So that a new note can win without any.
+SUPPORT_EXPONENT = 2  # In company. Frames before and after each count once, as in a Markov chain.
+
+_SEMITONES = PITCHES.reshape(-1, round(1 / BIN_SEMITONES)).mean(1)
+_NEARNESS = np.exp(-0.5 * np.square((PITCHES[:, None] - _SEMITONES) / SUPPORT_SEMITONES)).round(4)
+_NEARNESS = (_NEARNESS / _NEARNESS.sum(1, keepdims=True)).astype(np.float32)  # (bins, semitones)
+
+
+def within(chances: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
+    """The (frames, bins) chances, above 0 between these MIDI pitches and 0 outside them."""
+    inside = np.abs(PITCHES - np.clip(PITCHES, *bounds)) <= BIN_SEMITONES
+    return np.maximum(chances, np.float32(1e-20)) * inside.astype(np.float32)
+
+
+def likeliest_bins(chances: np.ndarray, voicing: np.ndarray, company: np.ndarray) -> np.ndarray:
+    """Each frame's peak. As its `company` rises from 0 to 1, it favours pitches that voiced frames nearby have too.
+
+    This mends most of the lapses into the backing that Viterbi decoding would, at a small part of its cost.
+    """
+    bins = chances.argmax(1)
+    if len(rows := np.flatnonzero((company > 0) & (voicing > LEAST_SUPPORT))):
+        heard = excerpt(chances @ _NEARNESS * voicing[:, None], -SUPPORT_FRAMES, len(chances) + 2 * SUPPORT_FRAMES)
+        others = np.delete(np.arange(2 * SUPPORT_FRAMES + 1), SUPPORT_FRAMES)
+        around = heard[rows[:, None] + others].sum(1) / SUPPORT_FRAMES
+        support = (around + LEAST_SUPPORT) ** (SUPPORT_EXPONENT * company[rows, None].astype(np.float32))
+        bins[rows] = np.argmax(chances[rows] * support.repeat(len(PITCHES) // len(_SEMITONES), axis=1), axis=1)
+    return bins
+
+
+def peaks(chances: np.ndarray, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's mean MIDI pitch around its bin, and the share of its chances that lies within 50 cents of it."""
+    offsets = np.arange(-PEAK_REACH, PEAK_REACH + 1)
+    around = bins[:, None] + offsets
+    exists = (around >= 0) & (around < len(PITCHES))
+    near = np.take_along_axis(chances, around * exists, 1) * exists
+    pitch = PITCHES[0] + BIN_SEMITONES * np.average(around, 1, near)
+    right = near[:, np.abs(offsets) <= RIGHT_REACH].sum(1)
+    return pitch, np.minimum(right / chances.sum(1), 1)
