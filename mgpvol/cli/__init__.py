@@ -20,4 +20,5 @@ for command in (
 
 
 def main() -> None:
+    """Run the program."""
     run_app(app, "mgpvol")

@@ -23,7 +23,16 @@ AUTO_EXPERTS = 24  # A Dirichlet process's room: twice the most that it has been
 # The settings that describe each part. They have no meaning where the part itself is given.
 DESCRIBING = {
     "gate": ("concentration", "stickiness", "gate_columns", "gate_strength", "gate_freedom", "gate_scale"),
-    "experts": ("exact", "position", "position_kernels", "context_kernels", "signal", "trend", "expert_terms"),
+    "experts": (
+        "exact",
+        "position",
+        "position_kernels",
+        "context_kernels",
+        "signal",
+        "trend",
+        "extra_terms",
+        "expert_terms",
+    ),
 }
 
 
@@ -63,6 +72,8 @@ class ModelSettings:
 
     trend: Sequence[Term] = ()
     """The additive GP that all experts share."""
+    extra_terms: Sequence[Term] = ()
+    """Further terms of the trend, which add to a preset's without restating them."""
     expert_terms: Sequence[Term] = ()
     """The additive GP of which each expert has its own."""
 
@@ -112,13 +123,13 @@ class ModelSettings:
             "position_kernels": self.position_kernels,
             "weights": VariancePrior(self.signal, self.weight_spread),
         }
-        if self.exact and (self.trend or self.expert_terms):
+        if self.exact and (self.trend or self.extra_terms or self.expert_terms):
             raise InputError("exact experts take no trend or expert_terms; set those to () or set exact=False")
         if self.exact:
             return ExactExperts(**shared, context_kernels=self.context_kernels)
         if self.context_kernels:
             raise InputError("only exact experts have context_kernels; put contexts in expert_terms or set exact=True")
-        return BasisExperts(**shared, trend=self.trend, own=self.expert_terms)
+        return BasisExperts(**shared, trend=(*self.trend, *self.extra_terms), own=self.expert_terms)
 
 
 def superseded(settings: Mapping[str, Any]) -> dict[str, str]:

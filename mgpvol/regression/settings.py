@@ -60,7 +60,7 @@ def check_names(values: Values) -> None:
 def columns_named_in(values: Values) -> list[str]:
     """The columns that these settings and parts refer to by name."""
     gate, experts = values.get("gate"), values.get("experts")
-    bases = [Basis.of(values.get(name, ())) for name in ("trend", "expert_terms")]
+    bases = [Basis.of(values.get(name, ())) for name in ("trend", "extra_terms", "expert_terms")]
     gate_columns = () if values.get("gate_columns") is None else values["gate_columns"]
     columns = [values.get("position", 0), *as_columns(gate_columns)]
     if isinstance(gate, Gate):

@@ -53,7 +53,8 @@ class Singer:
 
     def __repr__(self) -> str:
         targets = " and ".join(target.name for target in self.targets)
-        return f"<Singer: {targets}, from {len(self.takes)} takes, with the {self.preset} preset>"
+        takes = "1 take" if len(self.takes) == 1 else f"{len(self.takes)} takes"
+        return f"<Singer: {targets}, from {takes}, with the {self.preset} preset>"
 
     @property
     def targets(self) -> tuple[Target, ...]:

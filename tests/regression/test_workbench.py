@@ -55,6 +55,15 @@ def test_the_order_of_columns_junk_and_one_more_row_do_not_matter():
     np.testing.assert_allclose(scores, 0.44, atol=0.04)  # The generator gets 0.48.
 
 
+@pytest.mark.parametrize("offsets", [[-1, 1], [-2, 0, 2]])
+def test_modes_of_y_are_found_among_many_rows_and_junk(offsets):
+    rng = np.random.default_rng(11)
+    X = rng.uniform(-3, 3, (1500, 2))
+    y = np.sin(X[:, 1]) + rng.choice(offsets, 1500) + 0.1 * rng.normal(size=1500)
+    score = GPMixture(**QUICK).fit(X[:500], y[:500]).score(X[500:], y[500:])
+    assert score == pytest.approx(0.88 - np.log(len(offsets)), abs=0.2)  # One mode would get under −1.4.
+
+
 def test_noise_does_not_collapse_on_tied_values():
     rng = np.random.default_rng(0)
     x = rng.choice([2.0, 3.0, 4.0], 200)

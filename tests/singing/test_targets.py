@@ -66,6 +66,8 @@ def test_terms_and_gates_take_a_singers_contexts_by_name(takes_folder):
     singer = mgpvol.fit(takes_folder, trend=by_pitch, gate_columns=("length", "trend_value"), sweeps=8)
     assert np.diff(singer.predict(SCALE).mean[25::50]).min() > 1  # The synthetic singer gains 3 dB a step.
     assert singer.to_arviz().posterior["gate_input"].values.tolist() == ["length", "trend_value"]
+    added = mgpvol.fit(takes_folder, extra_terms=[Term("mine", Factor(kernel, ("length_to",)))], sweeps=2)
+    assert {"mine", "level × pitch"} < {term.name for term in added.fitted.model.experts.trend.terms}
     with pytest.raises(InputError, match="no column 'pich'; did you mean pitch"):
         mgpvol.fit(takes_folder, trend=(Term("typo", Factor(kernel, ("pich",))),))
 

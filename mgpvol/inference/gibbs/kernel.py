@@ -17,6 +17,7 @@ from mgpvol.inference.gibbs.joint import Joint
 from mgpvol.inference.gibbs.moves import split_or_merge, swap_runs
 from mgpvol.inference.gibbs.sweep import sweep
 from mgpvol.inference.settings import EngineSettings
+from mgpvol.inference.start import first_assignment
 from mgpvol.mixture.gates.sampler import Scorer
 from mgpvol.mixture.inputs import Data
 from mgpvol.mixture.model import MixtureModel
@@ -164,7 +165,7 @@ class GibbsEM(MCMCKernel):
 
     def _begin(self) -> None:
         joint = self._joint
-        self._state = joint.initial_state(self.model.gate.start(joint.gate_features, joint.count, self.rng))
+        self._state = joint.initial_state(first_assignment(joint, self.rng))
         self._draw_coefficients()
         self._gate_sites = joint.gate.first_sites(self.rng)
         self._draw_gate()

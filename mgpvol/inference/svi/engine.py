@@ -15,6 +15,7 @@ from mgpvol.inference.conjugate.problem import Problem, State
 from mgpvol.inference.conjugate.variances import maximise
 from mgpvol.inference.posterior import Posterior, stacked
 from mgpvol.inference.settings import EngineSettings
+from mgpvol.inference.start import first_assignment
 from mgpvol.mixture.draws import Draw
 from mgpvol.mixture.enumerable import EnumerableMixture
 from mgpvol.mixture.guide import MixtureGuide, RoughPosterior
@@ -54,9 +55,8 @@ def run_svi(model: MixtureModel, data: Data, settings: EngineSettings, show: boo
 
 
 def _start(problem: Problem, rng: np.random.Generator) -> RoughPosterior:
-    """The posterior given the gate's first partition, and as if the noise were normal."""
-    gate = problem.model.gate
-    state = problem.initial_state(gate.start(gate.features(problem.inputs), problem.count, rng))
+    """The posterior given the first assignments, and as if the noise were normal."""
+    state = problem.initial_state(first_assignment(problem, rng))
     for _ in range(START_ROUNDS):
         state = State.of(_given(problem, state).sites)
         state.variances = maximise(problem, state, problem.weigh(state), "multiplicative")

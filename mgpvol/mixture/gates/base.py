@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pyro
@@ -29,6 +29,7 @@ class Gate(ABC):
     """
 
     columns: Columns | None = None
+    models_inputs: ClassVar[bool] = False  # Whether it is also a model of x, whose experts are then clusters of x.
 
     @abstractmethod
     def sample(self, experts: int, x: Tensor) -> Sites:
@@ -89,7 +90,7 @@ class Gate(ABC):
         return sites
 
     def start(self, x: np.ndarray, experts: int, rng: np.random.Generator) -> np.ndarray:
-        """The assignments that inference starts from."""
+        """A first partition of the frames by their inputs."""
         spread = x.std(axis=0)
         return kmeans((x - x.mean(axis=0)) / np.where(spread > 0, spread, 1), experts, rng)
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pyro
@@ -47,6 +47,7 @@ class NormalWishartGate(Gate):
     """Whether the data decide how many of the experts are used."""
     prior: NormalWishart | None = None
     """Set by `covering`."""
+    models_inputs: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_positive(concentration=self.concentration, strength=self.strength, freedom=self.freedom, scale=self.scale)

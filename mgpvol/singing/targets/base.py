@@ -20,7 +20,7 @@ from mgpvol.singing.terms import Crossings
 from mgpvol.storage.schema import stored
 
 RESIDUAL_LENGTHSCALES = (0.5, 0.055, 0.019)  # Seconds: a whole note, a consonant, and a flutter.
-MOST_MISSING_FRAMES = 15
+MOST_MISSING_FRAMES = 15  # A window of 2,048 samples that is not padded loses 13.
 
 
 @stored("target", "name", "unit")
