@@ -19,13 +19,20 @@ class PitchTrack(Protocol):
     """Evenly spaced frames with a frequency in Hz on each, as `spice.estimate` returns them."""
 
     @property
-    def times(self) -> np.ndarray: ...
+    def times(self) -> np.ndarray:
+        """Seconds."""
+
     @property
-    def frequency(self) -> np.ndarray: ...
+    def frequency(self) -> np.ndarray:
+        """Hz, on unvoiced frames too."""
+
     @property
-    def confidence(self) -> np.ndarray: ...
+    def confidence(self) -> np.ndarray:
+        """From 0 to 1."""
+
     @property
-    def voiced(self) -> np.ndarray: ...
+    def voiced(self) -> np.ndarray:
+        """Whether there is a pitch."""
 
 
 Tracker = Callable[..., PitchTrack]  # Called as tracker(samples, sr=..., hop=...).

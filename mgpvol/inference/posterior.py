@@ -95,10 +95,12 @@ class Posterior:
 def sampled_draw(problem: Problem, sites: SiteArrays) -> Draw:
     """One sample's draw, with its coefficients as they were sampled."""
     model, sites = problem.model, problem.model.completed(sites)
-    if model.experts.kernels_are_residual:  # What they solve for says nothing about new groups.
-        return Draw(model, problem.data.inputs, sites)
-    statistics = problem.weigh(State.of(sites))
-    return Draw(model, problem.data.inputs, sites, solved=statistics.error / statistics.variance)
+
+    def solve() -> np.ndarray:
+        statistics = problem.weigh(State.of(sites))
+        return statistics.error / statistics.variance
+
+    return Draw(model, problem.data.inputs, sites, solved=model.experts.retained(solve))
 
 
 def stacked(rows: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:

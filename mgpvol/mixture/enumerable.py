@@ -105,7 +105,7 @@ class EnumerableMixture:
 
 def check_enumerable(model: MixtureModel) -> None:
     """Refuse a model in which one frame's assignment is tied to too many others."""
-    if not (model.gate.enumerable and model.experts.kernels_are_residual):
+    if not (model.gate.enumerable and model.experts.enumerable):
         raise InputError('exact experts, stickiness and experts="auto" cannot be enumerated; use engine="gibbs"')
 
 

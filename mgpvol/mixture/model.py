@@ -82,11 +82,8 @@ class MixtureModel:
 
         with poutine.trace() as gate:
             z, inputs = self.gate.assign(inputs, links_of(groups, len(inputs)), self.experts.count, draw_inputs)
-        if y is None and gate.trace.nodes["assignment"]["is_observed"] and not self.experts.kernels_are_residual:
-            raise InputError(
-                "exact experts' samples do not hold their GPs, so this would draw from the prior; "
-                "use GPMixture.from_mcmc(mcmc, X, y).predict(X_new)"
-            )
+        if y is None and gate.trace.nodes["assignment"]["is_observed"]:
+            self.experts.check_replayable()
         sites = self.sample_experts_and_noise()
         trend, own = self.experts.features(inputs)
         means = self.experts.means(sites, MeanFeatures(torch.from_numpy(trend.dense()), torch.from_numpy(own)))
@@ -106,8 +103,9 @@ class MixtureModel:
         return self.trend_columns.appended_to(inputs, trend.design(inputs)) if self.trend_columns else inputs
 
     def check_known(self, inputs: Inputs) -> None:
-        """Refuse NaN in a column of X that the gate or the kernels see. Only terms can do without a value."""
-        inputs.known(tuple(column for column in self.gate.columns or () if column in inputs.names))
+        """Refuse NaN in a column of X that the kernels see, or that the gate generates. Any other is averaged over."""
+        if self.gate.models_inputs:
+            inputs.known(tuple(column for column in self.gate.columns or () if column in inputs.names))
         self.experts.kernel_inputs(inputs)
 
     @property

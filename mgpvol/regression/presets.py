@@ -80,7 +80,7 @@ def preset_values(name: str, data: Data, overrides: Values) -> dict[str, Any]:
 
 def _wants_exact(data: Data, overrides: Values) -> bool:
     if isinstance(experts := overrides.get("experts"), Experts):
-        return not experts.kernels_are_residual
+        return not experts.enumerable
     has_terms = any(name in overrides for name in ("trend", "extra_terms", "expert_terms"))
     needs_basis = data.groups is not None or overrides.get("engine") == "svi" or has_terms
     has_kernels = "position_kernels" in overrides or "context_kernels" in overrides

@@ -1,5 +1,7 @@
 """What goes into a trace. Experts' labels switch, so the summaries here do not depend on them."""
 
+from functools import partial
+
 import numpy as np
 
 from mgpvol.backbone.compiled import one_thread
@@ -51,8 +53,7 @@ def _checks(fitted: FittedMixture) -> tuple[np.ndarray, np.ndarray]:
             draw = Draw(model, data.inputs, model.completed(row))
             held_out = checks.held_out(draw)
             pointwise[place] = held_out.log_prob(data.y) - np.log(fitted.scale)
-            # A replicate that knew its neighbours' residuals would copy the data, however poor the model.
-            replicate = checks.afresh(draw) if model.experts.kernels_are_residual else held_out
+            replicate = model.experts.replicate(held_out, partial(checks.afresh, draw))
             replicated[place] = fitted.in_units(replicate.draw(rng))
     return pointwise, replicated
 

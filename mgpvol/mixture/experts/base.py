@@ -1,7 +1,7 @@
 """What exact experts and experts on a basis have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -18,6 +18,7 @@ from mgpvol.mixture.basis import Basis
 from mgpvol.mixture.design import row_products
 from mgpvol.mixture.inputs import Column, Inputs
 from mgpvol.mixture.kernels import KernelTable, diagonals, in_double, rbf
+from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.priors import VariancePrior
 from mgpvol.mixture.sites import Sites
 
@@ -66,8 +67,7 @@ class Experts(ABC):
     position: Column = 0
     position_kernels: Sequence[Kernel] = ()
     weights: VariancePrior = field(default_factory=lambda: VariancePrior(1.0))
-    kernels_are_residual: ClassVar[bool]
-    """Whether the kernels stand for what one group did by chance, or else for the function that is to be learned."""
+    enumerable: ClassVar[bool]  # Whether the kernels join so few frames that Pyro can sum out the assignments.
 
     def __post_init__(self) -> None:
         if not (isinstance(self.count, int | np.integer) and 1 <= self.count <= MOST_EXPERTS):
@@ -89,6 +89,21 @@ class Experts(ABC):
     @abstractmethod
     def check_cost(self, inputs: Inputs, sweeps: int, chains_at_once: int) -> None:
         """Refuse a fit that would need too much memory or time. `sweeps` counts those of all chains."""
+
+    def retained(self, solve: Callable[[], np.ndarray]) -> np.ndarray | None:
+        """What a draw must keep of C⁻¹ times the training residuals, which `solve` computes, in order to predict."""
+        return None
+
+    def replicate(self, given_others: Predictive, afresh: Callable[[], Predictive]) -> Predictive:
+        """The distribution of a replicate of the training data, out of the two that a draw can give.
+
+        One that knew its neighbours' residuals would copy the data, however poor the model.
+        """
+        return afresh()
+
+    def check_replayable(self) -> None:
+        """Refuse to draw y from a chain's samples, if those do not hold all that the experts learned."""
+        return
 
     def prediction_bytes(self, draw: "Draw") -> int:
         """The memory that a draw holds on to while it predicts."""

@@ -1,6 +1,6 @@
 """The paper's experts: exact GPs, whose kernels join all of their frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
@@ -14,6 +14,7 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.experts.base import NO_CONTEXT, ExpertForecast, Experts, own_copies
 from mgpvol.mixture.inputs import Inputs
 from mgpvol.mixture.kernels import KernelTable, check_table_size
+from mgpvol.mixture.predictive import Predictive
 from mgpvol.storage.schema import stored
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class ExactExperts(Experts):
     """
 
     context_kernels: Sequence[Kernel] = ()
-    kernels_are_residual: ClassVar[bool] = False
+    enumerable: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -56,6 +57,19 @@ class ExactExperts(Experts):
 
     def forecast(self, inputs: Inputs, training: Inputs) -> ExpertForecast:
         return ExactForecast(self, inputs, training)
+
+    def retained(self, solve: Callable[[], np.ndarray]) -> np.ndarray:
+        return solve()
+
+    def replicate(self, given_others: Predictive, afresh: Callable[[], Predictive]) -> Predictive:
+        """These kernels are the function that was learned, and no residual, so the other frames still count."""
+        return given_others
+
+    def check_replayable(self) -> None:
+        raise InputError(
+            "exact experts' samples do not hold their GPs, so this would draw from the prior; "
+            "use GPMixture.from_mcmc(mcmc, X, y).predict(X_new)"
+        )
 
     def prediction_bytes(self, draw: "Draw") -> int:
         return 8 * int(np.sum(np.bincount(draw.sites["assignment"]) ** 2))

@@ -39,7 +39,7 @@ class BasisExperts(Experts):
     own: Basis | Iterable[Term] = ()
     absorbed: float = 0.0
     """The variance that the bases miss in training. It is set by `covering`, and is not added to predictions again."""
-    kernels_are_residual: ClassVar[bool] = True
+    enumerable: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
