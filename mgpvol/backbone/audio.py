@@ -78,13 +78,12 @@ class AudioFile:
             self._hold(first)
             self.read(max(early, 0))
 
-    def read(self, count: int, dtype: str = "float32", always_2d: bool = True) -> np.ndarray:
+    def read(self, count: int, dtype: str = "float32") -> np.ndarray:
         """The next `count` samples, or all that are left, as (samples, channels) with full scale at ±1."""
         while self._held.samples < count and (frame := next(self._decoded, None)) is not None:
             self._hold(frame)
         block = self._held.read(count, partial=True) if count else None
-        samples = np.zeros((0, self.channels), dtype) if block is None else _as_floats(block, dtype)
-        return samples if always_2d or self.channels > 1 else samples[:, 0]
+        return np.zeros((0, self.channels), dtype) if block is None else _as_floats(block, dtype)
 
     def blocks(self, dtype: str = "float32") -> Iterator[np.ndarray]:
         """The rest of the file as consecutive (samples, channels) arrays, in bounded memory."""

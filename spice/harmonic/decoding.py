@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from spice.harmonic.algebra import product
 from spice.harmonic.network import BIN_SEMITONES, PITCHES
 from spice.units import excerpt
 
@@ -31,7 +32,8 @@ def likeliest_bins(chances: np.ndarray, voicing: np.ndarray, company: np.ndarray
     """
     bins = chances.argmax(1)
     if len(rows := np.flatnonzero((company > 0) & (voicing > LEAST_SUPPORT))):
-        heard = excerpt(chances @ _NEARNESS * voicing[:, None], -SUPPORT_FRAMES, len(chances) + 2 * SUPPORT_FRAMES)
+        by_semitone = product(chances, _NEARNESS) * voicing[:, None]
+        heard = excerpt(by_semitone, -SUPPORT_FRAMES, len(chances) + 2 * SUPPORT_FRAMES)
         others = np.delete(np.arange(2 * SUPPORT_FRAMES + 1), SUPPORT_FRAMES)
         around = heard[rows[:, None] + others].sum(1) / SUPPORT_FRAMES
         support = (around + LEAST_SUPPORT) ** (SUPPORT_EXPONENT * company[rows, None].astype(np.float32))

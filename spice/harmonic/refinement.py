@@ -12,6 +12,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mgpvol.backbone.pitch import to_hertz, to_pitch
+from spice.harmonic.algebra import product
 from spice.harmonic.contour import Contour
 from spice.harmonic.spectrum import HOP
 from spice.units import RATE, excerpt
@@ -114,10 +115,10 @@ def _formants(power: np.ndarray, spoken: np.ndarray) -> np.ndarray:
     A moving formant bends the harmonics near it, so in speech the strongest must not outvote the others.
     """
     bands = _bands(power.shape[1])
-    envelope = power @ bands
+    envelope = product(power, bands)
     relative = envelope / (envelope.max(1, keepdims=True) + np.float32(1e-30)) + np.float32(FAINTEST_BAND)
     levels = (relative**WHITENING * _TILT) ** spoken[:, None].astype(np.float32)
-    return levels @ bands.T
+    return product(levels, bands.T)
 
 
 @cache
