@@ -24,8 +24,8 @@ def compiled(function: Function, **options: Any) -> Function:
 
 
 def compiled_leaf(function: Function) -> Function:
-    """For a function that makes no arrays. It does without reference counts, which would cost more than its work."""
-    return compiled(function, _nrt=False)
+    """For a function that makes no arrays. It is inlined and counts no references, which saves most of its cost."""
+    return compiled(function, _nrt=False, forceinline=True)
 
 
 def compiled_method(name: str, makes_arrays: bool = False) -> None:
@@ -34,7 +34,7 @@ def compiled_method(name: str, makes_arrays: bool = False) -> None:
     numba has no classes with methods that it can cache, so this is how one loop serves several kinds of part.
     """
 
-    @overload_method(numba.types.BaseNamedTuple, name, jit_options={"_nrt": makes_arrays})  # type: ignore[call-arg]
+    @overload_method(numba.types.BaseNamedTuple, name, jit_options={"_nrt": makes_arrays, "forceinline": True})  # type: ignore[call-arg]
     def find(self: Any, *arguments: Any) -> Any:
         method = getattr(self.instance_class, name, None)
 
