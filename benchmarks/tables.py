@@ -21,7 +21,7 @@ def trees(X: np.ndarray, y: np.ndarray, new: np.ndarray, truth: np.ndarray) -> f
     """The mean log density of a normal about the trees. A fifth of the rows sets their number and its scale."""
     aside, model = np.arange(len(y)) % 5 == 0, lightgbm.LGBMRegressor(n_estimators=1000, learning_rate=0.05)
     model.set_params(min_child_samples=5, early_stopping_round=30, verbose=-1)
-    booster = model.fit(X[~aside], y[~aside], eval_set=[(X[aside], y[aside])]).booster_
+    booster = model.fit(X[~aside], y[~aside], eval_X=X[aside], eval_y=y[aside]).booster_
     scale = np.sqrt(np.mean((booster.predict(X[aside]) - y[aside]) ** 2))
     return float(norm.logpdf(truth, booster.predict(new), scale).mean())
 
