@@ -55,15 +55,17 @@ def test_summary_and_loo():
     assert elpd == pytest.approx(-np.log(np.exp(-trace.log_likelihood["y"].values).mean(axis=(0, 1))).sum(), abs=0.05)
 
 
-@pytest.mark.parametrize("plot", ["trace", "rank", "ppc"])
-def test_plots_draw_something(plot):
+def test_arviz_draws_each_chain_of_each_probe_as_a_line_of_its_own():
     matplotlib.use("agg")
     from matplotlib import pyplot
 
-    name = "plot_ppc_dist" if plot == "ppc" and not arviz.__version__.startswith("0.") else f"plot_{plot}"
-    getattr(arviz, name)(trace_with(2, 40), var_names=["y" if plot == "ppc" else "probe"])
-    assert any(ax.has_data() for ax in pyplot.gcf().axes)
+    trace = trace_with(2, 40, probe_gap=50.0)
+    arviz.plot_trace(trace, var_names=["probe"])
+    lines = [line.get_ydata() for ax in pyplot.gcf().axes for line in ax.lines if len(line.get_ydata()) == 40]
     pyplot.close("all")
+    assert len(lines) == 2 * 5
+    (stray,) = (line for line in lines if np.mean(line) > 25)
+    np.testing.assert_array_equal(stray, trace.posterior["probe"].values[1, :, 3])
 
 
 @pytest.mark.parametrize(
