@@ -54,7 +54,7 @@ class Posterior:
 
     def samples(self, most: int | None = None) -> Iterator[Draw]:
         """Every sample of every chain in turn as a draw, or `most` that are evenly spaced."""
-        problem, rows = Problem(self.model, self.data.rows(slice(None))), unstacked(self.sites)
+        problem, rows = Problem(self.model, self.data.uncached()), unstacked(self.sites)
         for sites in rows[:: int(np.ceil(len(rows) / most)) if most else 1]:
             yield sampled_draw(problem, sites)
 

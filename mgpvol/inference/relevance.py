@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
-from scipy.optimize import minimize
 
 from mgpvol.inference.conjugate.lapack import cholesky, invert
 
@@ -26,6 +25,8 @@ class Relevance:
     @classmethod
     def of(cls, x: np.ndarray, y: np.ndarray) -> "Relevance":
         """The most probable values, for standardised x of (rows, columns) and standardised y."""
+        from scipy.optimize import minimize  # Slow to import, and not needed to predict.
+
         rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
         x, y, width = x[rows], y[rows], x.shape[1]
         bounds = np.log([*[LENGTHSCALES] * width, SIGNALS, NOISES])

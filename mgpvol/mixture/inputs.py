@@ -125,6 +125,10 @@ class Data:
         """Whether each frame follows another of its group."""
         return links_of(self.groups, len(self))
 
+    def uncached(self) -> "Data":
+        """The same frames, for work whose evaluated bases are too large to keep afterwards."""
+        return self.rows(slice(None))
+
     def rows(self, rows: slice | np.ndarray) -> "Data":
         """Some of the frames."""
         return Data(self.inputs.rows(rows), self.y[rows], None if self.groups is None else self.groups[rows])

@@ -1,6 +1,6 @@
 """The model's parts, chosen by flat settings. Variances are those of standardised y."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -89,9 +89,7 @@ class ModelSettings:
             if not isinstance(getattr(self, name), kind | None):
                 raise InputError(f"{name}={getattr(self, name)!r}: give an instance of a subclass of {kind.__name__}")
         defaults = {field.name: field.default for field in fields(self)}
-        for name, part in superseded(vars(self)).items():
-            if getattr(self, name) != defaults[name]:
-                raise InputError(f"{name} would have no effect, as you give the {part}; set it on that object")
+        refuse_superseded(vars(self), lambda name: getattr(self, name) != defaults[name])
         if self.gate is not None and self.experts == "auto":
             raise InputError('experts="auto" needs the Normal-Wishart gate; give a number with your own gate')
         self.parts()  # Each part checks its own values.
@@ -136,3 +134,10 @@ def superseded(settings: Mapping[str, Any]) -> dict[str, str]:
     """The settings that describe a part which is given as an object, each with the name of that part."""
     given = [part for part in DESCRIBING if isinstance(settings.get(part), Gate | Experts)]
     return {name: part for part in given for name in DESCRIBING[part]}
+
+
+def refuse_superseded(settings: Mapping[str, Any], is_set: Callable[[str], bool]) -> None:
+    """Refuse a setting that `is_set` although its part is given as an object."""
+    for name, part in superseded(settings).items():
+        if is_set(name):
+            raise InputError(f"{name} would have no effect, as you give the {part}; set it on that object")

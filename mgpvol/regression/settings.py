@@ -13,7 +13,7 @@ from mgpvol.mixture.experts.base import Experts
 from mgpvol.mixture.gates.base import Gate
 from mgpvol.mixture.inputs import Data, as_columns
 from mgpvol.mixture.model import MixtureModel
-from mgpvol.mixture.settings import ModelSettings, superseded
+from mgpvol.mixture.settings import ModelSettings, refuse_superseded, superseded
 from mgpvol.regression.fitted import FittedMixture
 
 Preset = TypeVar("Preset")
@@ -26,9 +26,7 @@ def fit_with(
     """Fit the model that the preset describes, with the user's settings and parts in place of its own."""
     if len(data) < 2:
         raise InputError("X has one row; give at least two")
-    for name, part in superseded(overrides).items():
-        if name in overrides:
-            raise InputError(f"{name} would have no effect, as you give the {part}; set it on that object")
+    refuse_superseded(overrides, lambda name: name in overrides)
     kept = {name: value for name, value in preset.items() if name not in superseded(overrides)}
     settings, engine = split_settings({**kept, **overrides})
     model = MixtureModel(*settings.parts())

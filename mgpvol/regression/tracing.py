@@ -1,7 +1,5 @@
 """What goes into a trace. Experts' labels switch, so the summaries here do not depend on them."""
 
-from functools import partial
-
 import numpy as np
 
 from mgpvol.backbone.compiled import one_thread
@@ -51,9 +49,8 @@ def _checks(fitted: FittedMixture) -> tuple[np.ndarray, np.ndarray]:
         checks = Checks(model, data)
         for place, row in zip(np.ndindex(pointwise.shape[:2]), unstacked(sites), strict=True):
             draw = Draw(model, data.inputs, model.completed(row))
-            held_out = checks.held_out(draw)
+            held_out, replicate = checks.of(draw)
             pointwise[place] = held_out.log_prob(data.y) - np.log(fitted.scale)
-            replicate = model.experts.replicate(held_out, partial(checks.afresh, draw))
             replicated[place] = fitted.in_units(replicate.draw(rng))
     return pointwise, replicated
 
