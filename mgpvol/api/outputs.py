@@ -1,6 +1,5 @@
 """A prediction, written in the format that a file's extension asks for."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from mgpvol.score.export import EXPORT_SUFFIXES, check_export, write_dynamics
 from mgpvol.score.formats import naming
 from mgpvol.score.song import PartName
 from mgpvol.singing.curve import Curve
+from mgpvol.singing.performance import check_strength
 
 
 def write_curve(
@@ -64,9 +64,3 @@ def check_curve_output(
         check_writable(out, inputs=[] if same_file(out, score) else inputs)
     else:
         check_writable(out, TABLE_SUFFIXES + EXPORT_SUFFIXES, [score, *inputs])
-
-
-def check_strength(strength: float) -> None:
-    """Refuse a strength that is negative or no number."""
-    if not 0 <= strength < math.inf:
-        raise InputError(f"a strength of {strength:g} is out of range; use 0 for no effect and 1 for the full one")

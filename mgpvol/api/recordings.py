@@ -10,7 +10,6 @@ import spice
 from mgpvol.alignment import transcription
 from mgpvol.alignment.align import align
 from mgpvol.alignment.hearing import Hearing
-from mgpvol.api.outputs import check_strength
 from mgpvol.audio.phrasing import phrasing_gain
 from mgpvol.audio.recording import Recording
 from mgpvol.audio.rendering import RENDER_SUFFIXES, render
@@ -19,6 +18,7 @@ from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
+from mgpvol.singing.performance import check_strength
 
 if TYPE_CHECKING:
     from mgpvol.singing.singer import Singer

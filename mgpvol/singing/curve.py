@@ -13,6 +13,7 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.predictive import Predictive, check_sample_size
 from mgpvol.score.notes import Score
 from mgpvol.singing.copula import Copula
+from mgpvol.singing.performance import Performance, Strengths
 from mgpvol.singing.targets.base import Target
 
 
@@ -70,6 +71,13 @@ class Curve:
         check_sample_size(count, len(self.times), seed)
         levels = self.copula().levels(count, len(self.times), np.random.default_rng(seed))
         return self._with_rests(self.inside_notes.inverse_cdf(levels[:, self.frames.number]))
+
+    def perform(self, seed: int | None = None, strengths: Strengths | None = None) -> Performance:
+        """The singer at their best or, with a `seed`, one take."""
+        values = self.phrasing if seed is None else self.legato.sample(1, seed)[0]
+        flat, strengths = self.target.flat, strengths or Strengths()
+        strength = strengths.glides if self.target.name == "pitch" else strengths.dynamics
+        return Performance(self.score, {self.target: flat + strength * (values - flat)}, self.source)
 
     def log_prob(self, values: ArrayLike) -> np.ndarray:
         """The log density of one value for each of `times`."""

@@ -17,6 +17,7 @@ from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
 from mgpvol.singing.curve import Curve
+from mgpvol.singing.performance import Performance, Strengths
 from mgpvol.singing.target_model import TargetModel
 from mgpvol.singing.targets.base import Target
 from mgpvol.storage.files import save_object
@@ -84,6 +85,21 @@ class Singer:
         with naming(score):
             curve = model.predict(read_score(score, part, **reading))
         return replace(curve, source=Path(score).resolve())
+
+    def perform(
+        self,
+        score: PathLike | Score,
+        seed: int | None = None,
+        part: PartName = None,
+        *,
+        strengths: Strengths | None = None,
+        **reading: Any,
+    ) -> Performance:
+        """One whole performance, of every target together: the singer at their best or, with a `seed`, one take."""
+        each = [
+            self.predict(score, part, target=target.name, **reading).perform(seed, strengths) for target in self.targets
+        ]
+        return replace(each[0], curves={target: values for one in each for target, values in one.curves.items()})
 
     def phrasing_db(self, score: Score) -> np.ndarray:
         """The phrasing of the volume in dB, every 10 ms, and NaN in rests."""
