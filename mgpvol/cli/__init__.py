@@ -1,13 +1,13 @@
 """The mgpvol program. Commands import what they need when they run, so that --help is instant."""
 
 from mgpvol.backbone.command import new_app, run_app
-from mgpvol.cli import models, scores
+from mgpvol.cli import models, predict, scores
 
 app = new_app("Learn how a singer shapes loudness, and predict it for new scores.")
 for command in (
     models.demo,
     models.fit,
-    models.predict,
+    predict.predict,
     models.evaluate,
     models.diagnose,
     scores.apply,
