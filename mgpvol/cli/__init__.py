@@ -1,7 +1,7 @@
 """The mgpvol program. Commands import what they need when they run, so that --help is instant."""
 
 from mgpvol.backbone.command import new_app, run_app
-from mgpvol.cli import models, predict, scores
+from mgpvol.cli import models, predict, research, scores
 
 app = new_app("Learn how a singer shapes loudness, and predict it for new scores.")
 for command in (
@@ -11,7 +11,7 @@ for command in (
     models.evaluate,
     models.diagnose,
     scores.apply,
-    models.compare,
+    research.compare,
     scores.volume,
     scores.notes,
     scores.transcribe,

@@ -86,24 +86,3 @@ def diagnose(
     typer.echo(convergence.diagnose(trace))
     if out:
         write_trace(out, trace)
-
-
-@with_options(reading_options)
-def compare(
-    models: Annotated[list[Path], typer.Argument(help="Singers made by fit.")],
-    take: Annotated[Path | None, typer.Option(help="A recording, or a folder of them: who explains it best?")] = None,
-    plot: Plot = None,
-    target: TargetName = None,
-    *,
-    options: Options,
-) -> None:
-    """Show what distinguishes singers."""
-    check_output(plot, FIGURE_SUFFIXES, *models, take)
-    from mgpvol.api import studies
-
-    comparison = studies.compare(models, take, target=target, **options)
-    typer.echo(comparison)
-    if plot:
-        from mgpvol import plots
-
-        plots.save(plots.plot_comparison(comparison)[0], plot)
