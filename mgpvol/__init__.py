@@ -7,7 +7,7 @@ from mgpvol.backbone.lazy import lazy_names
 
 if TYPE_CHECKING:
     from mgpvol.api.models import fit, load
-    from mgpvol.api.outputs import write_curve
+    from mgpvol.api.outputs import sing, write_curve, write_performance
     from mgpvol.api.recordings import apply, transcribe
     from mgpvol.api.studies import compare, evaluate
     from mgpvol.audio.volume import volume
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from mgpvol.score.formats import read_score
     from mgpvol.score.notes import Score
     from mgpvol.singing.curve import Curve
+    from mgpvol.singing.performance import Performance, Strengths
     from mgpvol.singing.singer import Singer
     from mgpvol.singing.targets.base import Target
     from mgpvol.storage.schema import stored
@@ -54,9 +55,11 @@ _MODULES = {
     "ModelSettings": "mixture.settings",
     "NormalLikelihood": "mixture.likelihoods.normal",
     "NormalWishartGate": "mixture.gates.normal_wishart",
+    "Performance": "singing.performance",
     "ScaleMixture": "mixture.likelihoods.scale_mixture",
     "Score": "score.notes",
     "Singer": "singing.singer",
+    "Strengths": "singing.performance",
     "StudentTLikelihood": "mixture.likelihoods.student",
     "Target": "singing.targets.base",
     "Term": "mixture.basis",
@@ -69,11 +72,13 @@ _MODULES = {
     "load": "api.models",
     "read_dynamics": "score.export",
     "read_score": "score.formats",
+    "sing": "api.outputs",
     "stored": "storage.schema",
     "transcribe": "api.recordings",
     "volume": "audio.volume",
     "write_curve": "api.outputs",
     "write_dynamics": "score.export",
+    "write_performance": "api.outputs",
 }
 __all__ = ["InputError", *_MODULES]
 __getattr__ = lazy_names(__name__, _MODULES)

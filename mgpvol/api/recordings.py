@@ -31,14 +31,12 @@ def transcribe(audio: PathLike, *, channel: int | None = None, keep_damaged: boo
 
     `channel` counts from 0. A recording with backing is refused, unless `keep_damaged`.
     """
-    hearing = _listen(audio, channel, keep_damaged)
-    with naming(audio):
-        return transcription.transcribe(hearing.track, hearing.level)
+    return _transcribed(_listen(audio, channel, keep_damaged))
 
 
 def apply(
     singer: "Singer",
-    score: PathLike | Score,
+    score: PathLike | Score | None,
     audio: PathLike,
     out: PathLike,
     strength: float = 1.0,
@@ -51,25 +49,36 @@ def apply(
 ) -> None:
     """Write `audio` to `out` with the phrasing that `singer` would give its score, which is aligned to it first.
 
-    A `strength` of 0 keeps the recording's own phrasing, 1 replaces it, and more exaggerates the change. `part`,
-    `encoding` and `language` are as for `read_score`. Given a `channel`, counted from 0, only that one is heard and
-    changed. A recording with backing is refused, unless `keep_damaged`.
+    With None as the score, the recording is transcribed. A `strength` of 0 keeps the recording's own phrasing, 1
+    replaces it, and more exaggerates the change. `part`, `encoding` and `language` are as for `read_score`. Given a
+    `channel`, counted from 0, only that one is heard and changed. A recording with backing is refused, unless
+    `keep_damaged`.
     """
     check_strength(strength)
     check_writable(out, RENDER_SUFFIXES, [audio, None if isinstance(score, Score) else score])
     if isinstance(score, Score):
-        notes = replace(score, language=language or score.language)
-    else:
-        notes = read_score(score, part, encoding=encoding, language=language)
+        score = replace(score, language=language or score.language)
+    elif score is not None:
+        score = read_score(score, part, encoding=encoding, language=language)
     hearing = _listen(audio, channel, keep_damaged)
-    alignment = align(notes, hearing.track)
-    if not alignment.matches:
-        raise InputError(f"{audio}: {alignment.cause}; give the score of this recording")
-    hearing.report(alignment)
-    phrasing = singer.phrasing_db(hearing.without_misplaced_lyrics(alignment).select(alignment.sung))
+    phrasing = singer.phrasing_db(_transcribed(hearing) if score is None else _as_sung(score, hearing))
     gain = phrasing_gain(hearing.level, np.isfinite(hearing.contours["pitch"]), phrasing, strength)
     if lowered := render(audio, gain, out, channel):
         log.info("%s: Lowered the whole by %.1f dB so that it does not clip.", out, lowered)
+
+
+def _transcribed(hearing: Hearing) -> Score:
+    with naming(hearing.path):
+        return transcription.transcribe(hearing.track, hearing.level)
+
+
+def _as_sung(score: Score, hearing: Hearing) -> Score:
+    """The notes that the recording has, at the times when it has them."""
+    alignment = align(score, hearing.track)
+    if not alignment.matches:
+        raise InputError(f"{hearing.path}: {alignment.cause}; give the score of this recording, or none")
+    hearing.report(alignment)
+    return hearing.without_misplaced_lyrics(alignment).select(alignment.sung)
 
 
 def _listen(audio: PathLike, channel: int | None, keep_damaged: bool) -> Hearing:

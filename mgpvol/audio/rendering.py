@@ -1,5 +1,6 @@
-"""Writing a recording again with a gain that changes over time."""
+"""Writing audio: new samples, or a recording again with a gain that changes over time."""
 
+import io
 import os
 from collections.abc import Iterator
 
@@ -40,6 +41,14 @@ def render(audio: PathLike, gain_db: np.ndarray, out: PathLike, channel: int | N
         except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts that a write was whole.
             raise InputError(f"{out}: cannot write this audio here; check the free space, or use .wav") from error
     return float(-20 * np.log10(trim))
+
+
+def write_samples(out: PathLike, samples: np.ndarray, rate: int) -> None:
+    """Write a 16-bit WAV file, lowered as a whole if it would clip."""
+    trim = HEADROOM / max(float(np.abs(samples).max(initial=0)), HEADROOM)
+    soundfile.write(wave := io.BytesIO(), trim * samples, rate, "PCM_16", format="WAV")
+    with atomic_write(out) as draft:
+        draft.write_bytes(wave.getbuffer())
 
 
 def _subtype(source: AudioFile) -> str:

@@ -12,6 +12,7 @@ from mgpvol.backbone.errors import InputError
 
 PathLike = str | os.PathLike[str]
 TABLE_SUFFIXES = (".csv", ".tsv")
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def existing_file(path: PathLike) -> Path:

@@ -6,12 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from mgpvol.backbone.files import check_writable
+from mgpvol.backbone.files import FIGURE_SUFFIXES, check_writable
 from mgpvol.cli.model_options import model_options
 from mgpvol.cli.options import Options, check_output, with_options
 from mgpvol.cli.reading_options import reading_options
-
-FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 Folder = Annotated[Path, typer.Argument(help="A folder of recordings, with scores of the same names or with none.")]
 Model = Annotated[Path, typer.Argument(help="A singer made by fit.")]

@@ -12,7 +12,7 @@ from mgpvol.backbone.files import check_writable
 
 Options = dict[str, Any]  # Keyword arguments for the Python call that a command makes.
 Command = Callable[..., None]
-ScorePath = Annotated[Path, typer.Argument(help="A note table, or a MIDI, MusicXML, UST or USTX file.")]
+ScorePath = Annotated[Path, typer.Argument(help="A note table, or a MIDI, MusicXML, UST, USTX or .ds file.")]
 
 
 def with_options(*groups: Callable[..., Options]) -> Callable[[Command], Command]:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import TABLE_SUFFIXES
 from mgpvol.cli.model_options import Scale
 from mgpvol.cli.options import Options, ScorePath, check_output, with_options
@@ -46,15 +47,19 @@ def transcribe(audio: AudioPath, out: NotesOut = None, *, options: Options) -> N
 @with_options(score_options, audio_options)
 def apply(
     model: Annotated[Path, typer.Argument(help="A singer made by fit.")],
-    score: ScorePath,
-    audio: AudioPath,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="[SCORE] AUDIO", help="A recording of one voice, after its score if any.")
+    ],
     out: Annotated[Path, typer.Option("-o", "--out", help="A .wav, .flac or .aiff file.")],
     strength: Annotated[float, typer.Option(help="0 keeps the recording's phrasing, and 1 replaces it.")] = 1.0,
     *,
     options: Options,
 ) -> None:
-    """Give a recording another singer's dynamics."""
-    check_output(out, (), model, score, audio)
+    """Give a recording another singer's dynamics. Without a score, it is transcribed."""
+    if len(files) > 2:
+        raise InputError(f"{len(files)} files follow the model; give one recording, after its score if it has one")
+    score, audio = files[0] if len(files) == 2 else None, files[-1]
+    check_output(out, (), model, *files)
     from mgpvol.api import recordings
     from mgpvol.api.models import load_singer
 

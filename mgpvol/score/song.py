@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mgpvol.backbone.errors import InputError
+from mgpvol.score.bars import Bars
 from mgpvol.score.notes import Score
 
 DEFAULT_BPM = 120.0  # MIDI's, which notation programs follow.
@@ -59,21 +60,42 @@ class Tempo:
 
 
 @dataclass(frozen=True)
+class ChosenPart:
+    """One of a file's parts. `voices` are all that `--all-parts` means: those with lyrics, or else every one.
+
+    Both count from 0.
+    """
+
+    index: int = 0
+    name: str = "Voice"
+    voices: tuple[int, ...] = (0,)
+
+
+ONLY_PART = ChosenPart()
+
+
+@dataclass(frozen=True, eq=False)
 class Song:
-    """A score with the tempo that it was written in, so that an export keeps its notes on the beat."""
+    """A score with the tempo that it was written in, so that an export keeps its notes on the beat.
+
+    `bars` is None in a format that counts seconds.
+    """
 
     score: Score
     tempo: Tempo
+    part: ChosenPart = ONLY_PART
+    bars: Bars | None = None
 
     @classmethod
-    def from_notes(cls, notes: Sequence[Note], tempo: Tempo) -> "Song":
+    def from_notes(cls, notes: Sequence[Note], tempo: Tempo, part: ChosenPart, bars: Bars | None) -> "Song":
         """The song of notes that are timed in quarters."""
         with np.errstate(all="ignore"):  # Score refuses what overflows.
             onset = tempo.seconds([note.start for note in notes])
             duration = tempo.seconds([note.end for note in notes]) - onset
         dynamic = [note.dynamic for note in notes]
         extra = {} if np.isnan(dynamic).all() else {"dynamic": dynamic}
-        return cls(Score(onset, duration, [note.pitch for note in notes], [note.lyric for note in notes], extra), tempo)
+        score = Score(onset, duration, [note.pitch for note in notes], [note.lyric for note in notes], extra)
+        return cls(score, tempo, part, bars)
 
     def ticks(self, seconds: ArrayLike, per_quarter: float) -> np.ndarray:
         """The nearest tick to each time, at a resolution of so many ticks `per_quarter`."""
@@ -97,8 +119,8 @@ def is_named_as_voice(name: str) -> bool:
     return bool(_VOICE_NAME.search(name)) and not _BACKING_NAME.search(name)
 
 
-def choose_part(names: Sequence[str], has_lyrics: Sequence[bool], wanted: PartName) -> int:
-    """The index of the `wanted` part, or else of the only part, or else of the only one with lyrics."""
+def choose_part(names: Sequence[str], has_lyrics: Sequence[bool], wanted: PartName) -> ChosenPart:
+    """The `wanted` part, or else the only part, or else the only one with lyrics."""
     if not names:
         raise InputError("there are no pitched notes; choose a score that has some")
     names = [" ".join(name.split()) for name in names]
@@ -111,7 +133,8 @@ def choose_part(names: Sequence[str], has_lyrics: Sequence[bool], wanted: PartNa
         wanted_name = " ".join(str(wanted).split()).casefold()
         found = [k for k, name in enumerate(names) if name.casefold() == wanted_name]
     if len(found) == 1:
-        return found[0]
+        voices = [k for k, sung in enumerate(has_lyrics) if sung] or range(len(names))
+        return ChosenPart(found[0], names[found[0]] or ONLY_PART.name, tuple(voices))
     listed = [
         f"{number} {name[:NAME_LENGTH]!r}{' (lyrics)' if sung else ''}"
         for number, name, sung in zip(numbers, names, has_lyrics, strict=True)

@@ -38,8 +38,9 @@ def test_a_recording_is_transcribed(take):
     np.testing.assert_allclose(score.onset, SCORE.onset + LATE, atol=0.05)
 
 
-def test_apply_aligns_the_score_and_gives_each_note_the_singer_s_level(take, tmp_path):
-    mgpvol.apply(SINGER, SCORE, take, out := tmp_path / "out.wav")
+@pytest.mark.parametrize("score", [SCORE, None], ids=["aligned", "transcribed"])
+def test_apply_gives_each_note_the_singer_s_level(take, tmp_path, score):
+    mgpvol.apply(SINGER, score, take, out := tmp_path / "out.wav")
     loudness = mgpvol.volume(out).values
     levels = [np.median(loudness[frame + 15 : frame + 40]) for frame in np.rint(100 * (SCORE.onset + LATE)).astype(int)]
     assert np.std(levels - SCORE.pitch) < 0.5

@@ -43,6 +43,7 @@ def contents(folder):
         "fit t -o t/tune1.wav",
         "fit t -o t/tune1.csv",
         "apply m s.csv s.wav -o s.wav",
+        "apply m s.wav -o s.wav",
         "notes s.csv -o s.csv",
         "diagnose m -o m.nc",
     ],

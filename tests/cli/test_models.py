@@ -91,6 +91,11 @@ def test_compare(run, model, paper_singer, unseen):
     assert (status, "per octave" in out, out.split()[-1]) == (0, True, "her")
 
 
+def test_apply_needs_no_score(run, model, unseen):
+    assert run("apply", model, unseen, "-o", "out.wav")[0] == 0
+    assert soundfile.info("out.wav").frames == soundfile.info(unseen).frames
+
+
 def test_volume(run, unseen):
     np.testing.assert_allclose(
         table(run("volume", unseen)[1].splitlines())["volume"], mgpvol.volume(unseen).values, atol=1e-3

@@ -81,9 +81,10 @@ def test_ustx_changes_only_the_track_s_curves(files, line_end):
     first, second, _ = yaml.safe_load(out.read_bytes())["voice_parts"]
     assert first["curves"] == [
         {"xs": [0, 5], "ys": [1, 2], "abbr": "pitd"},
-        {"xs": [0, 480, 960], "ys": [-200, -200, -40], "abbr": "dyn"},
+        {"xs": [-960, 480, 1440, 1920], "ys": [-200, -200, 120, 120], "abbr": "dyn"},
     ]
-    assert (second["position"], second["curves"]) == (1920, [{"xs": [0, 960], "ys": [120, 120], "abbr": "dyn"}])
+    assert second["position"] == 1920
+    assert second["curves"] == [{"xs": [-960, 0, 1920], "ys": [-200, 120, 120], "abbr": "dyn"}]
 
 
 def test_ustx_never_mutes(files, tune):
@@ -96,7 +97,7 @@ def test_a_shared_value_is_not_changed_for_the_other_track(files):
     text = f"voice_parts:\n- {{notes: &n {notes}, curves: &c []}}\n- {{track_no: 1, notes: *n, curves: *c}}\n"
     write_dynamics(out := files.new(".ustx"), files.new(".ustx", text), [0, 1], [0, 1], part=2)
     first, second = yaml.safe_load(out.read_bytes())["voice_parts"]
-    assert first == yaml.safe_load(text)["voice_parts"][0] and second["curves"][0]["ys"] == [-5, 5]
+    assert first == yaml.safe_load(text)["voice_parts"][0] and second["curves"][0]["ys"] == [-5, -5, 5, 5]
 
 
 @pytest.mark.parametrize("target", [".mid", ".ustx"])

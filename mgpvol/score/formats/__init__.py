@@ -1,10 +1,11 @@
 """Score files. Each format has a module that is imported only when a file needs it.
 
 Every module has `read(path, part, encoding) -> Song`. One whose suffix other files share has `holds_notes(path)`.
-One that can be exported has `blank(song) -> bytes`, `open_project(path, part, encoding)` and a class `Project`.
+One that can be exported has a class `Project(data, part, encoding)`, whose `amended` gives the new file, and, if it can
+be made from notes alone, `blank(songs) -> bytes`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -24,6 +25,7 @@ _MODULES = {
     **dict.fromkeys([".musicxml", ".xml", ".mxl"], "musicxml"),
     ".ust": "ust",
     ".ustx": "ustx",
+    ".ds": "ds",
     ".lab": "hts",
 }
 SCORE_SUFFIXES = tuple(_MODULES)
@@ -33,7 +35,7 @@ _SHARED_SUFFIXES = (".csv", ".tsv", ".xml", ".lab")  # Files that are no scores 
 def read_score(
     path: PathLike, part: PartName = None, *, encoding: str | None = None, language: str | None = None
 ) -> Score:
-    """The vocal line of a note table, of a MIDI, MusicXML, UST or USTX file, or of HTS full-context labels.
+    """The vocal line of a note table, of a MIDI, MusicXML, UST, USTX or DiffSinger file, or of HTS full-context labels.
 
     Of several parts, the only one with lyrics is read, unless `part` gives a name or a number counted from 1.
     `encoding`, such as "gbk", is that of a file that declares none. `language`, such as "en", is that of the lyrics.
@@ -51,7 +53,15 @@ def read_song(
         song = format_of(path).read(path, part, encoding)
         is_sung = np.array([not BREATHS.fullmatch(lyric) for lyric in song.score.lyric])
         score = song.score if is_sung.all() else song.score.select(is_sung)
-    return Song(replace(score, language=language) if language else score, song.tempo)
+    return replace(song, score=replace(score, language=language) if language else score)
+
+
+def read_songs(path: PathLike, parts: Sequence[PartName] | None, **reading: str | None) -> list[Song]:
+    """Each of the `parts` once or, if None, all that have lyrics; all of them if none has. Options are as above."""
+    if parts is None:
+        parts = [index + 1 for index in read_song(path, 1, **reading).part.voices]
+    songs = [read_song(path, part, **reading) for part in parts]
+    return list({song.part.index: song for song in songs}.values())
 
 
 def holds_notes(path: PathLike) -> bool:

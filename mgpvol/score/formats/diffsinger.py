@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,15 @@ Row = Mapping[str, str]
 Value = TypeVar("Value")
 
 
+class Notes(NamedTuple):
+    """A row's notes and rests, which have NaN as their pitch, with the phonemes of the syllable that each starts."""
+
+    onset: np.ndarray
+    duration: np.ndarray
+    pitch: np.ndarray
+    phonemes: list[list[str]]
+
+
 def read_transcriptions(
     path: PathLike, *, encoding: str | None = None, language: str | None = None
 ) -> dict[str, Score]:
@@ -44,15 +53,24 @@ def read_transcriptions(
             if row["name"] in scores:
                 raise InputError(f"{row['name'][:40]!r} has a row already; delete one of them")
             if set(row["note_seq"].lower().split()) != {REST}:
-                scores[row["name"]] = _score(row, language)
+                scores[row["name"]] = score_of([notes_of(row)], language)
     return scores
 
 
-def _score(row: Row, language: str | None) -> Score:
-    pitch = np.array(_sequence(row, "note_seq", lambda name: np.nan if name.lower() == REST else named_pitch(name)))
-    duration = np.array(_sequence(row, "note_dur", float, len(pitch)))
-    onset, sung = np.cumsum(duration) - duration, ~np.isnan(pitch)
-    phonemes = _phonemes_by_note(row, onset, sung)
+def notes_of(row: Row) -> Notes:
+    """The notes of a data set's row, or of a segment of a .ds file, timed from its start."""
+    pitch = np.array(sequence(row, "note_seq", lambda name: np.nan if name.lower() == REST else named_pitch(name)))
+    duration = np.array(sequence(row, "note_dur", float, len(pitch)))
+    if not (np.isfinite(duration) & (duration >= 0)).all():
+        raise InputError("note_dur holds a length that is negative or no number; correct it")
+    onset = np.cumsum(duration) - duration
+    return Notes(onset, duration, pitch, _phonemes_by_note(row, onset, ~np.isnan(pitch)))
+
+
+def score_of(rows: Sequence[Notes], language: str | None = None) -> Score:
+    """The sung notes of some rows together, with lyrics that are spelt from their phonemes."""
+    onset, duration, pitch = np.hstack([np.empty((3, 0)), *(notes[:3] for notes in rows)])
+    sung, phonemes = ~np.isnan(pitch), [syllable for notes in rows for syllable in notes.phonemes]
     lyrics = lyrics_from_phonemes(phonemes)
     if any(lyrics):
         lyrics = [lyric or MELISMA for lyric in lyrics]
@@ -79,9 +97,11 @@ def _phonemes_by_note(row: Row, onset: np.ndarray, sung: np.ndarray) -> list[lis
 
 def _groups(row: Row) -> list[list[str]]:
     """The phonemes, divided as `ph_num` says, or else at each vowel and silence."""
-    phonemes = [phoneme.rpartition("/")[2] for phoneme in row["ph_seq"].split()]  # Without a prefix such as zh/.
+    phonemes = [
+        phoneme.rpartition("/")[2] for phoneme in row.get("ph_seq", "").split()
+    ]  # Without a prefix such as zh/.
     if row.get("ph_num"):
-        counts = _sequence(row, "ph_num", int)
+        counts = sequence(row, "ph_num", int)
         if sum(counts) != len(phonemes) or min(counts) < 1:
             raise InputError(f"ph_num counts {sum(counts)} phonemes and ph_seq has {len(phonemes)}; correct one")
         ends = np.cumsum(counts).tolist()
@@ -96,11 +116,11 @@ def _groups(row: Row) -> list[list[str]]:
 
 def _notes_of_groups(row: Row, groups: Sequence[Sequence[str]], onset: np.ndarray) -> list[int]:
     """The note on which each group starts: the unslurred notes in turn, or else the nearest in time."""
-    slurred = _sequence(row, "note_slur", int, len(onset)) if row.get("note_slur") else [0] * len(onset)
+    slurred = sequence(row, "note_slur", int, len(onset)) if row.get("note_slur") else [0] * len(onset)
     unslurred = [note for note, is_slurred in enumerate(slurred) if not is_slurred]
     if not groups or (len(unslurred) == len(groups) and (row.get("note_slur") or not row.get("ph_dur"))):
         return unslurred[: len(groups)]
-    lengths = _sequence(row, "ph_dur", float, sum(map(len, groups)))
+    lengths = sequence(row, "ph_dur", float, sum(map(len, groups)))
     first_phonemes = np.cumsum([0, *map(len, groups[:-1])])
     starts = np.cumsum([0, *lengths])[first_phonemes]
     return np.searchsorted((onset[:-1] + onset[1:]) / 2, starts).tolist()
@@ -123,7 +143,7 @@ def _is_vowel(phoneme: str) -> bool:
     return bool(re.search("[aeiouAEIOU@]|^N$", phoneme))
 
 
-def _sequence(row: Row, column: str, convert: Callable[[str], Value], count: int | None = None) -> list[Value]:
+def sequence(row: Row, column: str, convert: Callable[[str], Value], count: int | None = None) -> list[Value]:
     """The values in a cell, which are separated by spaces. There must be `count` of them, if that is given."""
     try:
         values = [convert(word) for word in row.get(column, "").split()]

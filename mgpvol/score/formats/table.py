@@ -63,7 +63,7 @@ def read(path: Path, part: PartName, encoding: str | None) -> Song:
     if layout is TRANSCRIPTIONS:
         scores = diffsinger.read_transcriptions(path, encoding=encoding)
         chosen = choose_part(list(scores), [False] * len(scores), part)
-        return Song(list(scores.values())[chosen], Tempo())
+        return Song(list(scores.values())[chosen.index], Tempo(), chosen)
     is_layer = layout is NOTE_LAYER
     required, aliases, headerless, further = NOTE_LAYER if is_layer else OWN_LAYOUT
     table = read_table(path, required, aliases, headerless, MAX_MEGABYTES, encoding, further)

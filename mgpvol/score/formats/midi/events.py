@@ -12,9 +12,9 @@ from typing import NamedTuple
 from mgpvol.backbone.errors import InputError
 
 # The kinds of event. One for a channel has the channel in its status byte's lower half.
-NOTE_OFF, NOTE_ON, CONTROLLER, PROGRAM, PRESSURE = 0x80, 0x90, 0xB0, 0xC0, 0xD0
+NOTE_OFF, NOTE_ON, CONTROLLER, PROGRAM, PRESSURE, PITCH_BEND = 0x80, 0x90, 0xB0, 0xC0, 0xD0, 0xE0
 SYSTEM_EXCLUSIVE, ESCAPE, META = 0xF0, 0xF7, 0xFF
-TEXT, TRACK_NAME, LYRIC, END_OF_TRACK, TEMPO = 0x01, 0x03, 0x05, 0x2F, 0x51  # Meta events.
+TEXT, TRACK_NAME, LYRIC, END_OF_TRACK, TEMPO, TIME_SIGNATURE = 0x01, 0x03, 0x05, 0x2F, 0x51, 0x58  # Meta events.
 
 HIGHEST_VALUE = 0x7F  # Of a data byte. A byte above it is a status, or says that a number goes on.
 LONGEST_NUMBER = 4  # Bytes, by the standard.

@@ -1,10 +1,13 @@
 """MusicXML and its compressed form, as sounding pitches in the order that they are played."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, zip_longest
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
+from mgpvol.score.bars import Bars, Stretch
 from mgpvol.score.dynamics import ROUNDING, WrittenDynamics
 from mgpvol.score.formats.musicxml.bars import Bar, read_bars
 from mgpvol.score.formats.musicxml.document import holds_notes, load
@@ -22,14 +25,15 @@ _UNDER_A_TIE = ("", MELISMA, "ー")  # Any other lyric is a new syllable, and th
 def read(path: Path, part: PartName, encoding: str | None) -> Song:
     """The wanted part, or else the only one with lyrics."""
     root = load(path, encoding)
-    chosen = chosen_voice(root, part)
+    chosen, place = chosen_voice(root, part)
     check_count(len(chosen.part.findall("measure/note")))
     parts = root.findall("part")
     order = play_order([chosen.part, parts[0]])
     others = [read_bars(other) for other in parts if other is not chosen.part]
     bars = sung_line(list(_in_ensemble(read_bars(chosen.part), others)), chosen.staff)
     check_count(sum(len(bars[index].notes) for index in order))
-    return Song.from_notes(with_melismas(_played_notes(bars, order), ROUNDING), _played_tempo(bars, order))
+    notes = with_melismas(_played_notes(bars, order), ROUNDING)
+    return Song.from_notes(notes, _played_tempo(bars, order), place, _played_bars(chosen.part, bars, order))
 
 
 def _in_ensemble(bars: Sequence[Bar], others: Sequence[Sequence[Bar]]) -> Iterator[Bar]:
@@ -65,6 +69,17 @@ def _played_notes(bars: Sequence[Bar], order: Sequence[int]) -> list[Note]:
                 open_ties[written.pitch] = held
         bar_start += bars[index].length
     return notes
+
+
+def _played_bars(part: Element, bars: Sequence[Bar], order: Sequence[int]) -> Bars:
+    """The bars by their printed numbers. One that has none, such as the half after a repeat, shares the last."""
+    numbers = [0]
+    for measure in part.iterfind("measure"):
+        label = measure.get("number", str(numbers[-1] + 1))
+        printed = re.match(r"\s*([0-9]{1,9})", label)
+        numbers.append(int(printed[1]) if printed else numbers[-1])
+    starts = accumulate((bars[index].length for index in order), initial=0.0)
+    return Bars([Stretch(numbers[k + 1], start, bars[k].length) for k, start in zip(order, starts, strict=False)])
 
 
 def _played_tempo(bars: Sequence[Bar], order: Sequence[int]) -> Tempo:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from mgpvol.score.formats.musicxml.bars import Bar, Voice, staff_of
-from mgpvol.score.song import PartName, choose_part, is_named_as_voice
+from mgpvol.score.song import ChosenPart, PartName, choose_part, is_named_as_voice
 
 KEYBOARD_STAVES = 2  # A part with more has a voice above its keyboard.
 
@@ -23,7 +23,7 @@ class Candidate(NamedTuple):
     staff: str | None
 
 
-def chosen_voice(root: Element, wanted: PartName) -> Candidate:
+def chosen_voice(root: Element, wanted: PartName) -> tuple[Candidate, ChosenPart]:
     """The `wanted` part, or else the only one with lyrics.
 
     In a closed score, whose staves all have lyrics, the highest is sung, as it is of a chord. The lower ones can be
@@ -40,11 +40,12 @@ def chosen_voice(root: Element, wanted: PartName) -> Candidate:
         lower_staves += [Candidate(part, f"{name}, staff {staff}", False, staff) for staff in sung[1:]]
     candidates += lower_staves
     names, has_lyrics = [own.name for own in candidates], [own.has_lyrics for own in candidates]
-    chosen = candidates[choose_part(names, has_lyrics, wanted)]
+    chosen = choose_part(names, has_lyrics, wanted)
+    lower_voices = range(len(candidates) - len(lower_staves), len(candidates))
     if wanted is None and lower_staves:
         others = " or ".join(repr(own.name) for own in lower_staves)
         log.warning("The highest staff with lyrics is read. For another, give --part %s.", others)
-    return chosen
+    return candidates[chosen.index], replace(chosen, voices=(*chosen.voices, *lower_voices))
 
 
 def sung_line(bars: Sequence[Bar], staff: str | None) -> list[Bar]:

@@ -1,146 +1,153 @@
-"""OpenUtau's USTX. A part is a track, with all the clips (`voice_parts`) on it; dynamics are their `dyn` curves."""
+"""OpenUtau's USTX. A part is a track, with all the clips on it. Dynamics are their `dyn` curves, and pitch `pitd`."""
 
 import codecs
 import logging
-import re
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import yaml
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.text import decode, read_bytes
+from mgpvol.score.bars import COMMON_TIME, Bars
+from mgpvol.score.expression import Amendment, Expression, Tuning, report_kept, within_range, written_pitch
 from mgpvol.score.formats.ustx import yaml_tree
-from mgpvol.score.formats.ustx.new_project import LOUDEST, QUIETEST, TICKS_PER_QUARTER, blank
+from mgpvol.score.formats.ustx.clips import Clip
+from mgpvol.score.formats.ustx.curves import Polyline
+from mgpvol.score.formats.ustx.new_project import FURTHEST_CENTS, LOUDEST, QUIETEST, TICKS_PER_QUARTER, blank
+from mgpvol.score.formats.ustx.notes import Timeline, between, own_pitch, shaped_ticks
 from mgpvol.score.formats.ustx.yaml_tree import fields, items, number, text
-from mgpvol.score.lyrics.utau import sung_lyrics
 from mgpvol.score.notes import check_count
-from mgpvol.score.song import DEFAULT_BPM, Note, PartName, Song, Tempo, choose_part
+from mgpvol.score.song import DEFAULT_BPM, ChosenPart, PartName, Song, Tempo, choose_part
 
-__all__ = ["Project", "blank", "open_project", "read"]
+__all__ = ["Project", "blank", "read"]
 
 MAX_MEGABYTES = 10  # Parsing that much takes several seconds.
 FINEST_RESOLUTION = 10**9  # Ticks in a quarter; a finer one could overflow.
+DYNAMICS, PITCH = "dyn", "pitd"
 STEPS_PER_DB = 10
-_OLD_SLUR = re.compile(r"^\.\.\.(?=\d*$)")  # What `+` was before version 0.5.
+DYNAMICS_TOLERANCE, PITCH_TOLERANCE = 0.55, 2.0  # In each curve's own steps. Rounding alone costs 0.5.
+MARGIN = 1.0  # Seconds by which a curve outlasts its clip's notes: more than any consonant starts before them.
+PITCH_STEP = 0.001  # Seconds. The quickest glide that OpenUtau offers takes two of these, and has to be undone.
 
 log = logging.getLogger(__name__)
 
 
-class _Clip(NamedTuple):
-    """A stretch of a track, which starts at `position` ticks. Its notes are in quarters from the project's start."""
-
-    node: yaml.Node
-    position: float
-    notes: list[Note]
-
-    @property
-    def curves(self) -> list[yaml.Node]:
-        return items(fields(self.node).get("curves"))
-
-
 class Project:
-    """A USTX project with one of its tracks chosen, whose notes are `song`."""
+    """A USTX project with one of its tracks chosen, whose notes are `song`.
 
-    def __init__(self, data: bytes, part: PartName = None) -> None:
+    The format prescribes UTF-8, so `encoding` has nothing to settle.
+    """
+
+    def __init__(self, data: bytes, part: PartName = None, encoding: str | None = None) -> None:
         self._source, self._part = _text(data), part
         self._has_mark = data.startswith(codecs.BOM_UTF8)
         check_count(self._source.count("tone:"))  # Before the parsing, which takes seconds at that size.
         root = fields(yaml_tree.parse(self._source))
         if "voice_parts" not in root:
             raise InputError("this is not a USTX project, which has voice_parts; save it again from OpenUtau")
-        self._resolution = round(number(root.get("resolution"), "resolution", TICKS_PER_QUARTER))
-        if not 0 < self._resolution <= FINEST_RESOLUTION:
-            raise InputError(f"its resolution is {self._resolution:g}; give the ticks in a quarter, such as 480")
-        self._clips = sorted(self._chosen_track(root), key=lambda clip: clip.position)
-        self.song = Song.from_notes([note for clip in self._clips for note in clip.notes], self._tempo(root))
+        resolution = round(number(root.get("resolution"), "resolution", TICKS_PER_QUARTER))
+        if not 0 < resolution <= FINEST_RESOLUTION:
+            raise InputError(f"its resolution is {resolution:g}; give the ticks in a quarter, such as 480")
+        self._clips, chosen = _chosen_track(root, resolution, part)
+        self._timeline = Timeline(_tempo(root, resolution), resolution)
+        notes = [note for clip in self._clips for note in clip.notes]
+        self.song = Song.from_notes(notes, self._timeline.tempo, chosen, _bars(root))
 
-    def dynamics(self, times: np.ndarray) -> np.ndarray:
-        """The `dyn` curves at `times` in seconds, in dB. Outside its points a curve is 0."""
-        ticks, gain_db = self.song.ticks(times, self._resolution), np.zeros(len(times))
+    def dynamics(self, times: np.ndarray, controller: int | None = None) -> np.ndarray:
+        """The `dyn` curves at `times` in seconds, in dB. Each clip's holds from the middle of the rest before it."""
+        ticks, steps, ended = self._timeline.ticks(times), np.zeros(len(times)), -np.inf
         for clip in self._clips:
-            for curve in map(fields, filter(_is_dynamics, clip.curves)):
-                xs = [number(value, "curve point") for value in items(curve.get("xs"))]
-                ys = [number(value, "curve point") for value in items(curve.get("ys"))]
-                if xs and len(xs) == len(ys):
-                    inside = (ticks >= clip.position + xs[0]) & (ticks <= clip.position + xs[-1])
-                    gain_db[inside] = np.interp(ticks[inside] - clip.position, xs, ys) / STEPS_PER_DB
-        return gain_db
+            start, end = self._extent(clip)
+            own = ticks >= min((ended + start) / 2, start)
+            steps[own], ended = clip.curve(DYNAMICS).at(ticks[own]), end
+        return steps / STEPS_PER_DB
 
-    def with_dynamics(self, times: np.ndarray, gain_db: np.ndarray) -> bytes:
-        """The project with the track's `dyn` curves replaced. Only their own text changes."""
+    def pitch(self, times: np.ndarray) -> np.ndarray:
+        """The MIDI pitch that OpenUtau sings at `times` in seconds, which are in order. It is NaN in rests."""
+        ticks, pitch = self._timeline.ticks(times), np.full(len(times), np.nan)
+        for clip in self._clips:
+            pitch = np.fmax(pitch, self._own_pitch(clip, ticks) + clip.curve(PITCH).at(ticks) / 100)
+        return pitch
+
+    def amended(self, expression: Expression, how: Amendment) -> bytes:
+        """The project with the expression in the track's curves. No other text changes."""
         encoding = "utf-8-sig" if self._has_mark else "utf-8"
         source = yaml_tree.without_aliases(self._source)
         if source != self._source:  # Clips may have shared their curves, and have moved in the text.
-            return Project(source.encode(encoding), self._part).with_dynamics(times, gain_db)
-        if any(_is_dynamics(curve) for clip in self._clips for curve in clip.curves):
-            log.warning("The track already had a dyn curve, which the export replaces.")
-        ticks, first_at_tick = np.unique(self.song.ticks(times, self._resolution), return_index=True)
-        steps = np.clip(np.rint(STEPS_PER_DB * gain_db[first_at_tick]), QUIETEST, LOUDEST)
-        edits = []
-        for clip in self._clips:
-            curves = [yaml_tree.on_one_line(curve) for curve in clip.curves if not _is_dynamics(curve)]
-            curves.append(self._curve_for(clip, ticks, steps))
-            edits.append(yaml_tree.edit(source, clip.node, "curves", f"[{', '.join(curves)}]"))
+            return Project(source.encode(encoding), self._part).amended(expression, how)
+        curves: dict[Clip, dict[str, Polyline]] = defaultdict(dict)
+        if expression.gain_db is not None:
+            for clip, curve in self._dynamics_curves(expression, how).items():
+                curves[clip][DYNAMICS] = curve
+        if expression.pitch is not None:
+            for clip, curve in self._pitch_curves(expression, how).items():
+                curves[clip][PITCH] = curve
+        edits = [clip.edit(source, own) for clip, own in curves.items()]
         for start, stop, replacement in sorted(edits, reverse=True):  # From the end, so that places stay true.
             source = source[:start] + replacement + source[stop:]
         return source.encode(encoding)
 
-    def _curve_for(self, clip: _Clip, ticks: np.ndarray, steps: np.ndarray) -> str:
-        """The clip's share of the track's curve, as YAML, without the points inside a level stretch."""
-        end = max(note.end for note in clip.notes) * self._resolution
-        inside = ticks[(ticks > clip.position) & (ticks < end)]
-        xs = np.unique(np.rint([clip.position, *inside, end])).astype(int)
-        ys = np.rint(np.interp(xs, ticks, steps)).astype(int)
-        changes = np.diff(ys) != 0
-        is_corner = np.append(True, changes) | np.append(changes, True)
-        xs_in_clip = xs[is_corner] - round(clip.position)
-        return f"{{xs: {xs_in_clip.tolist()}, ys: {ys[is_corner].tolist()}, abbr: dyn}}"
+    def _dynamics_curves(self, expression: Expression, how: Amendment) -> dict[Clip, Polyline]:
+        """The new curve of each clip that gets one."""
+        edges = self._timeline.ticks(how.edges)
+        frames = np.unique(np.r_[self._timeline.ticks(expression.times), edges - 1, edges, edges + 1])
+        curves, replaces = {}, False
+        for clip in self._clips:
+            old, ends = clip.curve(DYNAMICS), self._with_margins(clip)
+            ticks = np.unique(np.r_[ends, frames[between(frames, *ends)], old.turns()])
+            times, drawn = self._timeline.seconds(ticks), old.at(ticks)
+            covered = how.covers(times, self.song.score)
+            if covered[between(ticks, *self._extent(clip))].any() or covered.all():
+                steps = how.blend(times, drawn, STEPS_PER_DB * expression.gain_at(times), covered)
+                steps = np.where(covered, np.clip(steps, QUIETEST, LOUDEST), drawn)
+                curves[clip] = old.amended(ticks, steps, covered, DYNAMICS_TOLERANCE)
+                replaces |= drawn[covered].any() and not how.add
+        if replaces:
+            log.warning("%s: Replaced its dyn curve. --add (add=True) adds to it.", self.song.part.name)
+        return curves
 
-    def _chosen_track(self, root: dict[str, yaml.Node]) -> list[_Clip]:
-        clips_by_track: dict[float, list[_Clip]] = defaultdict(list)
-        for clip in map(self._clip, items(root["voice_parts"])):
-            if clip.notes:
-                clips_by_track[number(fields(clip.node).get("track_no"), "track_no", 0)].append(clip)
-        titles = {float(k): text(fields(track).get("track_name")) for k, track in enumerate(items(root.get("tracks")))}
-        tracks, names = [], []
-        for track_number, clips in sorted(clips_by_track.items()):
-            tracks.append(clips)
-            names.append(titles.get(track_number) or text(fields(clips[0].node).get("name")))
-        has_lyrics = [any(note.lyric for clip in clips for note in clip.notes) for clips in tracks]
-        return tracks[choose_part(names, has_lyrics, self._part)]
+    def _pitch_curves(self, expression: Expression, how: Amendment) -> dict[Clip, Polyline]:
+        """The new curve of each clip that gets one. It undoes the notes' own glides, so that they need not change."""
+        curves, kept = {}, np.zeros(len(self.song.score), bool)
+        for clip in self._clips:
+            old, ends = clip.curve(PITCH), self._with_margins(clip)
+            start, end = self._timeline.seconds(ends)
+            steps = self._timeline.ticks(np.arange(start, end, PITCH_STEP))
+            edges = [tick + side for note in clip.utau_notes for tick in (note.start, note.end) for side in (-1, 0)]
+            ticks = np.unique(np.rint(np.r_[steps, edges, old.turns()]))
+            own, shaped = self._own_pitch(clip, ticks), shaped_ticks(clip.utau_notes, ticks, self._timeline)
+            tuning = Tuning(self._timeline.seconds(ticks), own, old.at(ticks), shaped)
+            cents, covered, kept_here = how.tuned(expression, self.song.score, tuning)
+            kept |= kept_here
+            if covered[np.isfinite(own)].any():
+                cents[covered] = within_range(cents[covered], FURTHEST_CENTS, "Lower --glides.")
+                curves[clip] = old.amended(ticks, cents, covered, PITCH_TOLERANCE)
+        report_kept(kept, self.song.part.name)
+        return curves
 
-    def _clip(self, node: yaml.Node) -> _Clip:
-        position = number(fields(node).get("position"), "part's position", 0)
-        written = [fields(note) for note in items(fields(node).get("notes"))]
-        lyrics = sung_lyrics([_OLD_SLUR.sub("+", text(note.get("lyric"))) for note in written])
-        notes = []
-        for note, lyric in zip(written, lyrics, strict=True):
-            start = position + number(note.get("position"), "note's position")
-            end = start + number(note.get("duration"), "note's duration")
-            if lyric is not None:
-                tone = number(note.get("tone"), "note's tone")
-                notes.append(Note(start / self._resolution, end / self._resolution, tone, lyric))
-        return _Clip(node, position, notes)
+    def _own_pitch(self, clip: Clip, ticks: np.ndarray) -> np.ndarray:
+        """NaN but for the notes that are in the song: no breath, and none that another clip sings over."""
+        pitch, sung = own_pitch(clip.utau_notes, ticks, self._timeline), np.zeros(len(ticks), bool)
+        middles = self._timeline.tempo.seconds([(note.start + note.end) / 2 for note in clip.notes])
+        for note, written in zip(clip.notes, written_pitch(self.song.score, middles), strict=True):
+            if note.pitch == written:
+                sung[between(ticks, *np.rint(np.multiply(note[:2], self._timeline.resolution)))] = True
+        return np.where(sung, pitch, np.nan)
 
-    def _tempo(self, root: dict[str, yaml.Node]) -> Tempo:
-        changes = [(0.0, number(root.get("bpm"), "bpm", DEFAULT_BPM))]
-        for change in map(fields, items(root.get("tempos"))):
-            quarter = number(change.get("position"), "tempo's position") / self._resolution
-            changes.append((quarter, number(change.get("bpm"), "bpm")))
-        return Tempo(changes)
+    def _extent(self, clip: Clip) -> np.ndarray:
+        """The ticks at which its singing starts and ends."""
+        quarters = min(note.start for note in clip.notes), max(note.end for note in clip.notes)
+        return np.rint(np.multiply(quarters, self._timeline.resolution))
 
-
-def open_project(path: Path, part: PartName, encoding: str | None) -> Project:
-    """The file, ready to be read or amended. The format prescribes UTF-8, so `encoding` has nothing to settle."""
-    return Project(read_bytes(path, MAX_MEGABYTES), part)
+    def _with_margins(self, clip: Clip) -> np.ndarray:
+        return self._timeline.ticks(self._timeline.seconds(self._extent(clip)) + np.array([-MARGIN, MARGIN]))
 
 
 def read(path: Path, part: PartName, encoding: str | None) -> Song:
     """The wanted track, or else the only one with lyrics."""
-    return open_project(path, part, encoding).song
+    return Project(read_bytes(path, MAX_MEGABYTES), part).song
 
 
 def _text(data: bytes) -> str:
@@ -150,5 +157,33 @@ def _text(data: bytes) -> str:
         raise InputError("its text is not in UTF-8, as OpenUtau needs; save it again as UTF-8") from None
 
 
-def _is_dynamics(curve: yaml.Node) -> bool:
-    return text(fields(curve).get("abbr")) == "dyn"
+def _chosen_track(root: dict[str, yaml.Node], resolution: int, part: PartName) -> tuple[list[Clip], ChosenPart]:
+    """The track's clips in order, and its place among the others."""
+    clips_by_track: dict[float, list[Clip]] = defaultdict(list)
+    for node in items(root["voice_parts"]):
+        if (clip := Clip(node, resolution)).notes:
+            clips_by_track[number(fields(node).get("track_no"), "track_no", 0)].append(clip)
+    titles = {float(k): text(fields(track).get("track_name")) for k, track in enumerate(items(root.get("tracks")))}
+    tracks, names = [], []
+    for track_number, clips in sorted(clips_by_track.items()):
+        tracks.append(clips)
+        names.append(titles.get(track_number) or text(fields(clips[0].node).get("name")))
+    has_lyrics = [any(note.lyric for clip in clips for note in clip.notes) for clips in tracks]
+    chosen = choose_part(names, has_lyrics, part)
+    return sorted(tracks[chosen.index], key=lambda clip: clip.position), chosen
+
+
+def _tempo(root: dict[str, yaml.Node], resolution: int) -> Tempo:
+    changes = [(0.0, number(root.get("bpm"), "bpm", DEFAULT_BPM))]
+    for change in map(fields, items(root.get("tempos"))):
+        quarter = number(change.get("position"), "tempo's position") / resolution
+        changes.append((quarter, number(change.get("bpm"), "bpm")))
+    return Tempo(changes)
+
+
+def _bars(root: dict[str, yaml.Node]) -> Bars:
+    lengths = []
+    for signature in [root, *map(fields, items(root.get("time_signatures")))]:  # Before 0.6, the root had the only one.
+        beats, unit = (number(signature.get(key), key, COMMON_TIME) for key in ("beat_per_bar", "beat_unit"))
+        lengths.append((number(signature.get("bar_position"), "bar_position", 0), COMMON_TIME * beats / max(unit, 1)))
+    return Bars.changing_at_bars(lengths)

@@ -1,51 +1,106 @@
-"""A new USTX project, which holds one track of notes."""
+"""A new USTX project, which holds a track of notes for each part."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import yaml
 
-from mgpvol.score.song import Song
+from mgpvol.score.formats.ustx.notes import SHORTEST_NOTE, VIBRATO_KEYS, UtauNote
+from mgpvol.score.lyrics import UNKNOWN, sound_classes
+from mgpvol.score.lyrics.east_asian import KANA
+from mgpvol.score.notes import Score
+from mgpvol.score.song import Song, Tempo
 
 TICKS_PER_QUARTER = 480  # OpenUtau's own.
 QUIETEST, LOUDEST = -239, 120  # The range of `dyn`, in tenths of a dB. One step lower mutes.
-GLIDE_MS = 40  # To either side of a note's start, as OpenUtau draws a new note.
+FURTHEST_CENTS = 1200  # That of `pitd`, either way.
+LEGATO_WITHIN = 60  # Ticks by which a sequencer may have cut a note short before its melisma.
+HOLD = "+~"  # The lyric that holds the vowel of the note that it touches.
+NO_LYRIC = "a"  # As OpenUtau gives to a new note.
+MELISMAS = re.compile(r"[-ー‐–—―−]+")
+_VOWELS, _KANA_VOWELS = "aeioun", "あえいおうん"  # In the order of the classes of vowel.
 
 
-def blank(song: Song) -> bytes:
-    """A project of the song's tempo, notes and lyrics."""
-    score = song.score
-    starts = song.ticks(score.onset, TICKS_PER_QUARTER).tolist()
-    ends = song.ticks(score.offset, TICKS_PER_QUARTER).tolist()
-    notes = [_note(*values) for values in zip(starts, ends, score.pitch.tolist(), score.lyric, strict=True)]
-    dynamics = {"name": "dynamics (curve)", "abbr": "dyn", "type": "Curve", "min": QUIETEST - 1, "max": LOUDEST}
+def blank(songs: Sequence[Song]) -> bytes:
+    """A project of the songs' notes and lyrics, in the tempo that they share."""
+    return project_of([(song.part.name, _utau_notes(song)) for song in songs], songs[0].tempo)
+
+
+def project_of(tracks: Sequence[tuple[str, Sequence[UtauNote]]], tempo: Tempo) -> bytes:
+    """A project with a track for each name and its notes, which are in order."""
+    clips = [
+        {"name": _Text(name), "track_no": k, "position": 0, "notes": [*map(_note, _long_enough(notes))], "curves": []}
+        for k, (name, notes) in enumerate(tracks)
+    ]
     project = {
         "name": "Voice",
         "ustx_version": "0.6",  # OpenUtau looks for this key in the first ten lines.
         "resolution": TICKS_PER_QUARTER,
-        "bpm": song.tempo.changes[0][1],
+        "bpm": tempo.changes[0][1],
         "time_signatures": [{"bar_position": 0, "beat_per_bar": 4, "beat_unit": 4}],
-        "tempos": [{"position": round(at * TICKS_PER_QUARTER), "bpm": bpm} for at, bpm in song.tempo.changes],
-        "expressions": {"dyn": {**dynamics, "default_value": 0, "is_flag": False}},
-        "tracks": [{"phonemizer": "OpenUtau.Core.DefaultPhonemizer", "track_name": "Voice"}],
-        "voice_parts": [{"name": "Voice", "track_no": 0, "position": 0, "notes": notes, "curves": []}],
+        "tempos": [{"position": round(at * TICKS_PER_QUARTER), "bpm": bpm} for at, bpm in tempo.changes],
+        "expressions": {
+            "dyn": _curve_kind("dynamics", "dyn", QUIETEST - 1, LOUDEST),
+            "pitd": _curve_kind("pitch deviation", "pitd", -FURTHEST_CENTS, FURTHEST_CENTS),
+        },
+        "tracks": [{"phonemizer": "OpenUtau.Core.DefaultPhonemizer", "track_name": _Text(name)} for name, _ in tracks],
+        "voice_parts": clips,
         "wave_parts": [],
     }
     return yaml.dump(project, Dumper=_Dumper, sort_keys=False, allow_unicode=True, encoding="utf-8")
 
 
-def _note(start: int, end: int, pitch: float, lyric: str) -> dict[str, Any]:
-    """A note between two ticks, with OpenUtau's defaults: a short glide, no vibrato, and "a" where it has no lyric."""
+def _utau_notes(song: Song) -> list[UtauNote]:
+    """OpenUtau carries a syllable on only to a note that touches the last. After a rest, its vowel is sung anew."""
+    score, vowels = song.score, None
+    starts = song.ticks(score.onset, TICKS_PER_QUARTER).tolist()
+    ends = song.ticks(score.offset, TICKS_PER_QUARTER).tolist()
+    notes: list[UtauNote] = []
+    for k, (start, end, pitch, lyric) in enumerate(zip(starts, ends, score.pitch.tolist(), score.lyric, strict=True)):
+        if MELISMAS.fullmatch(lyric):
+            if notes and start - notes[-1].end <= LEGATO_WITHIN:
+                notes[-1], lyric = notes[-1]._replace(end=start), HOLD
+            else:
+                vowels = vowels or _vowels(score)
+                lyric = vowels[k]
+        notes.append(UtauNote(start, end, round(pitch), lyric or NO_LYRIC))
+    return notes
+
+
+def _vowels(score: Score) -> list[str]:
+    """Each note's vowel as a lyric, in the song's own script if that is kana."""
+    spelling = _KANA_VOWELS if any(KANA.search(lyric.strip("ー")) for lyric in score.lyric) else _VOWELS
+    return [spelling[0 if vowel == UNKNOWN else vowel] for vowel in sound_classes(score).vowel]
+
+
+def _long_enough(notes: Sequence[UtauNote]) -> list[UtauNote]:
+    """A very short note takes the ticks that it lacks from the start of the next, which OpenUtau would else drop."""
+    fitted, free_from = [], 0
+    for note in notes:
+        start = max(round(note.start), free_from)
+        free_from = max(round(note.end), start + SHORTEST_NOTE)
+        fitted.append(note._replace(start=start, end=free_from))
+    return fitted
+
+
+def _note(note: UtauNote) -> dict[str, Any]:
     return {
-        "position": start,
-        "duration": end - start,
-        "tone": round(pitch),
-        "lyric": _Lyric(lyric or "a"),
-        "pitch": {"data": [{"x": x, "y": 0, "shape": "io"} for x in (-GLIDE_MS, GLIDE_MS)], "snap_first": True},
-        "vibrato": {"length": 0, "period": 175, "depth": 25, "in": 10, "out": 10, "shift": 0, "drift": 0},
+        "position": note.start,
+        "duration": note.end - note.start,
+        "tone": round(note.tone),
+        "lyric": _Text(note.lyric),
+        "pitch": {"data": [point._asdict() for point in note.points], "snap_first": note.snaps},
+        "vibrato": dict(zip(VIBRATO_KEYS, note.vibrato, strict=True)),
     }
 
 
-class _Lyric(str):
+def _curve_kind(name: str, abbreviation: str, lowest: int, highest: int) -> dict[str, Any]:
+    kind = {"name": f"{name} (curve)", "abbr": abbreviation, "type": "Curve"}
+    return kind | {"min": lowest, "max": highest, "default_value": 0, "is_flag": False}
+
+
+class _Text(str):
     """Always quoted, because YAML's dialects disagree on which bare words are text."""
 
 
@@ -53,4 +108,4 @@ class _Dumper(yaml.CSafeDumper):
     """A dumper of our own, so that PyYAML's is left as it is."""
 
 
-_Dumper.add_representer(_Lyric, lambda dumper, lyric: dumper.represent_scalar("tag:yaml.org,2002:str", str(lyric), '"'))
+_Dumper.add_representer(_Text, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", str(text), '"'))

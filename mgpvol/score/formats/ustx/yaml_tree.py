@@ -61,6 +61,8 @@ def number(node: Node | None, name: str, default: float | None = None) -> float:
 
 def without_aliases(source: str) -> str:
     """The same document with shared values written out, so that each has a place of its own."""
+    if "&" not in source:  # An alias needs an anchor.
+        return source
     if not any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(source, yaml.CBaseLoader)):
         return source
     return _serialized(_copied(parse(source)))
