@@ -77,7 +77,8 @@ def test_tuned_notes_keep_their_tuning(files, tuned, caplog):
     free = (times < 0.92) | (times > 4.54) | ((times % 1 > 0.54) & (times % 1 < 0.87))
     assert worst_cents(pitch[kept], before[kept]) == 0
     assert worst_cents(pitch[free], pitch_of(performance, times[free])) < 3
-    assert np.abs(np.diff(pitch[times < 4])).max() < 0.25, "no step where the two meet"
+    was_smooth = np.abs(np.diff(before)) < 0.15
+    assert np.abs(np.diff(pitch)[was_smooth]).max() < 0.25, "no step where the two meet"
     assert "4 of 11 notes" in caplog.text
 
 

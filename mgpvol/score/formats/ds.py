@@ -17,7 +17,7 @@ from mgpvol.score.notes import MAX_SECONDS, Score, check_count
 from mgpvol.score.song import PartName, Song, Tempo
 
 MAX_MEGABYTES = 50  # Several curves at 5 ms, for an hour.
-TIMESTEP = 0.0025  # Seconds. A segment starts between frames, and a longer step would cut the corners of a glide.
+TIMESTEP = 0.002  # Seconds. A segment starts between frames, and a longer step would cut the corners of a glide.
 GLIDE = 0.08  # Seconds, of the plain line from which a drawn curve is taken to depart.
 
 
