@@ -110,7 +110,9 @@ def _draw_notes(ax: Axes, lines: Sequence[Line], row: Span, fonts: "_Fonts") -> 
         for note in _notes_in(score, row):
             start, end, pitch, lyric = score.onset[note], score.offset[note], score.pitch[note], score.lyric[note]
             boxes.append([(start, pitch - 0.5), (end, pitch - 0.5), (end, pitch + 0.5), (start, pitch + 0.5)])
-            if lyric and start >= free_from:  # One that would run into the last is left out.
+            # A lyric goes in the row that has most of its note. One that would run into the last is left out.
+            start, is_own = max(start, row[0]), row[0] <= (start + end) / 2 < row[1]
+            if lyric and is_own and start >= free_from:
                 lyric = fonts.legible(lyric[:LONGEST_LYRIC].strip("[]"))
                 ax.text(start, pitch + 0.7, lyric, size=LYRIC_POINTS, clip_on=True, **fonts.style)
                 free_from = start + seconds_per_letter * sum(1 + (c >= _FIRST_WIDE_CHARACTER) for c in lyric)

@@ -48,7 +48,7 @@ def transcribe(audio: AudioPath, out: NotesOut = None, *, options: Options) -> N
 def apply(
     model: Annotated[Path, typer.Argument(help="A singer made by fit.")],
     files: Annotated[
-        list[Path], typer.Argument(metavar="[SCORE] AUDIO", help="A recording of one voice, after its score if any.")
+        list[Path], typer.Argument(metavar="[score] audio", help="A recording of one voice, after its score if any.")
     ],
     out: Annotated[Path, typer.Option("-o", "--out", help="A .wav, .flac or .aiff file.")],
     strength: Annotated[float, typer.Option(help="0 keeps the recording's phrasing, and 1 replaces it.")] = 1.0,

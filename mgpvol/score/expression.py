@@ -13,6 +13,7 @@ from mgpvol.score.notes import MAX_SECONDS, ROUNDING, TOGETHER, Score
 Span = tuple[float, float]  # Seconds.
 WHOLE_SONG: Sequence[Span] = ((-math.inf, math.inf),)
 CROSSFADE = 0.03  # Seconds in which a new curve leads into one that is kept: quick, and still no click.
+HANDOVER = 0.08  # Seconds, about the half of a glide that lies in one of its two notes.
 FRAME_REACH = 0.016  # Seconds. The edge of a note is no further than this from one of its frames.
 LEAST_TUNING = 1.0  # Cents. A drawn curve that stays nearer to 0 is at rest.
 MOST_ERROR = 5.0  # Cents by which an export may miss the pitch without a warning.
@@ -106,6 +107,10 @@ class Amendment:
                 kept[note[np.abs(tuning.drawn) >= LEAST_TUNING]] = True
             covered &= ~kept[note] & ~tuning.shaped
         wanted = 100 * (expression.pitch_at(times) - tuning.own)
+        # Half a glide towards a note that is left alone would be a blip, so a straight line leads there.
+        left_alone = ~covered & np.isfinite(tuning.own)
+        wanted[faded(times, ~left_alone, HANDOVER) < 1] = np.nan
+        wanted[left_alone] = 0 if self.add else tuning.drawn[left_alone]
         cents = self.blend(times, tuning.drawn, bridged(times, times, wanted), covered)
         return Retuning(cents, covered, kept & self.notes(score))
 
@@ -124,11 +129,11 @@ def bridged(times: np.ndarray, frames: np.ndarray, values: np.ndarray) -> np.nda
     return np.interp(times, frames[known], values[known]) if known.any() else np.zeros(len(times))
 
 
-def faded(times: np.ndarray, covered: np.ndarray) -> np.ndarray:
-    """0 where a time is not covered, rising to 1 within a crossfade. The times are in order."""
+def faded(times: np.ndarray, covered: np.ndarray, seconds: float = CROSSFADE) -> np.ndarray:
+    """0 where a time is not covered, rising to 1 within so many `seconds`. The times are in order."""
     before = np.maximum.accumulate(np.where(covered, -np.inf, times))
     after = np.minimum.accumulate(np.where(covered, np.inf, times)[::-1])[::-1]
-    return np.minimum(np.minimum(times - before, after - times) / CROSSFADE, 1)
+    return np.minimum(np.minimum(times - before, after - times) / seconds, 1)
 
 
 def nearest_note(score: Score, times: np.ndarray) -> np.ndarray:

@@ -47,9 +47,10 @@ def test_the_pitch_is_ours_between_frames_too(files):
 
 def test_a_bent_note_is_kept_although_the_range_grows(files, bent, caplog):
     pitch, _, performance = exported(files, bent)
-    free = np.r_[:96, 204:300]
+    free = np.r_[:91, 209:300]
     np.testing.assert_allclose(pitch[100:200], 73, atol=0.002)
     assert worst_cents(pitch[free], pitch_of(performance)[free]) < 3
+    assert np.abs(pitch[np.r_[91:100, 200:209]] - 60).max() < 1.2, "no half glide leads to it"
     assert "1 of 3 notes" in caplog.text
 
 
@@ -66,7 +67,7 @@ def test_dynamics_are_added_in_decibels(files, bent):
 def test_a_range_leaves_the_rest_as_it_sounded(files, bent):
     pitch, level, performance = exported(files, bent, seconds=(0.5, 1.5), retune=True)
     old_pitch, old_level = midi_instrument(bent, performance.times)
-    outside, inside = np.r_[:50, 150:300], np.r_[54:146]
+    outside, inside = np.r_[:50, 150:300], np.r_[59:141]
     np.testing.assert_allclose([pitch[outside], level[outside]], [old_pitch[outside], old_level[outside]], atol=0.002)
     assert worst_cents(pitch[inside], pitch_of(performance)[inside]) < 3
     assert (level[inside] == exported(files, bent)[1][inside]).all()

@@ -74,7 +74,7 @@ def test_tuned_notes_keep_their_tuning(files, tuned, caplog):
     synthesiser, performance = exported(files, tuned)
     (times, pitch), before = synthesiser.sung(), OpenUtau(tuned).sung()[1]
     kept = ((times >= 1) & (times < 4.5) & (times % 1 < 0.5)) | ((times > 1.91) & (times < 2))
-    free = (times < 0.92) | (times > 4.54) | ((times % 1 > 0.54) & (times % 1 < 0.87))
+    free = (times < 0.87) | (times > 4.59) | ((times % 1 > 0.59) & (times % 1 < 0.82))
     assert worst_cents(pitch[kept], before[kept]) == 0
     assert worst_cents(pitch[free], pitch_of(performance, times[free])) < 3
     was_smooth = np.abs(np.diff(before)) < 0.15
@@ -97,7 +97,7 @@ def test_a_range_changes_nothing_outside_it(files, tuned):
         for time in np.arange(0, 6, 0.005):
             if not 2 <= time < 4:
                 assert second_bar.curve(name, time) == pytest.approx(before.curve(name, time), abs=name == "dyn")
-            elif 2.04 < time < 3.96:
+            elif 2.09 < time < 3.91:
                 assert second_bar.curve(name, time) == pytest.approx(whole.curve(name, time), abs=4)
 
 

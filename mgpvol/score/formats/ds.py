@@ -29,7 +29,7 @@ class _Segment:
         self._row = {key: str(value) for key, value in fields.items() if value not in (None, "", "None")}
         if "note_seq" not in self._row or "note_dur" not in self._row:
             raise InputError("it lacks note_seq or note_dur; export the project again, with its notes")
-        self.offset = sequence(self._row, "offset", float, 1)[0] if "offset" in self._row else 0.0
+        self.offset = sequence(self._row, "offset", float, 1)[0] if "offset" in fields else 0.0
         notes = notes_of(self._row)
         self.seconds = float(notes.duration.sum())
         if not (abs(self.offset) < MAX_SECONDS and 0 <= self.seconds < MAX_SECONDS):
