@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,6 +65,16 @@ def test_the_table_keeps_its_columns_and_gains_pitch(predict, both):
 def test_a_stretch_is_sung(predict, words, seconds):
     predict(f"-o listen.wav --all-parts {words}")
     assert soundfile.info("listen.wav").duration == pytest.approx(seconds)
+
+
+def test_the_walkthroughs_run(both, unseen, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    both.save("nit")  # A file of that name wins over the ready-made singer.
+    for name in "song.ustx", "song.mid":
+        mgpvol.write_dynamics(name, unseen.with_suffix(".csv"), [0, 1], [0, 0])
+    page = (Path(__file__).parents[2] / "docs/walkthroughs.md").read_text("utf-8")
+    commands = re.findall(r"^ *mgpvol (.*)", page, re.MULTILINE)
+    assert [CliRunner().invoke(app, line.split(), catch_exceptions=False).exit_code for line in commands] == [0] * 4
 
 
 @pytest.mark.parametrize(
