@@ -42,6 +42,7 @@ class Alignment:
     changes: tuple[str, ...] = ()  # What was moved or left out, as short sentences.
     lead: float | None = None  # Seconds that the pitch runs ahead of the score, if the timing was left alone.
     strays: tuple[Span, ...] = ()  # Where the take is another tune.
+    is_retimed: bool = False  # Whether the notes were moved in time.
 
     @classmethod
     def trusted(cls, score: Score) -> "Alignment":
@@ -96,7 +97,8 @@ def _checked(written: Score, moved: Score, melody: Melody, changes: list[str]) -
     key, sung = sung_key(moved, melody), _sung(moved, melody)
     if not sung.any():
         return _mismatch(written, "None of the notes was heard.")
-    own_lead = -lateness(written, melody, key) if moved is written else None
+    is_retimed = moved is not written
+    own_lead = None if is_retimed else -lateness(written, melody, key)
     if semitones := round(key):
         direction = "up" if semitones > 0 else "down"
         moved = replace(moved, pitch=np.clip(moved.pitch + semitones, 0, 127))
@@ -104,7 +106,7 @@ def _checked(written: Score, moved: Score, melody: Melody, changes: list[str]) -
     for first, stop in runs(~sung):
         span = f"{written.onset[first]:.1f} to {written.offset[stop - 1]:.1f} s"
         changes = [*changes, f"Left out {count(stop - first, 'note')} not sung, from {span} in the score."]
-    return Alignment(moved, sung, True, tuple(changes), own_lead)
+    return Alignment(moved, sung, True, tuple(changes), own_lead, is_retimed=is_retimed)
 
 
 def _sung(score: Score, melody: Melody) -> np.ndarray:

@@ -23,8 +23,8 @@ def take_files(folder: PathLike) -> tuple[Path, ...]:
     return tuple(path.resolve() for path in (*recordings, *scores))
 
 
-def pair_files(folder: Path, reading: Reading, summary: Summary) -> list[Pair]:
-    """The recordings to listen to: those with a score or, if there is no score at all, every one.
+def pair_files(folder: Path, reading: Reading, summary: Summary, unscored_too: bool = False) -> list[Pair]:
+    """The recordings to listen to: those with a score or, if there is no score at all or `unscored_too`, every one.
 
     `folder` may also be a single recording. What is passed over goes into the `summary`.
     """
@@ -38,7 +38,10 @@ def pair_files(folder: Path, reading: Reading, summary: Summary) -> list[Pair]:
     for path in files_in(folder, recursive=True):
         if path.suffix.lower() not in (*AUDIO_SUFFIXES, *SCORE_SUFFIXES):
             summary.pass_over(path, "Neither a recording nor a score")
-    return _scored(pairs, sources, summary) if sources else pairs
+    if not sources:
+        return pairs
+    _check_sources(pairs, sources, summary)
+    return pairs if unscored_too else _scored(pairs, summary)
 
 
 def _recordings_and_scores(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -70,8 +73,8 @@ def _one_format_each(recordings: Sequence[Path], summary: Summary) -> list[Path]
     return sorted(best.values())
 
 
-def _scored(pairs: list[Pair], sources: list[Source], summary: Summary) -> list[Pair]:
-    """Transcribed takes are not mixed with scored ones, whose fit they do not improve."""
+def _check_sources(pairs: list[Pair], sources: list[Source], summary: Summary) -> None:
+    """Note the scores that no recording has, unless that is all of them, which is a mistake."""
     used = {pair.source for pair in pairs if pair.source}
     if not used:
         example = pairs[0].recording.name
@@ -87,6 +90,10 @@ def _scored(pairs: list[Pair], sources: list[Source], summary: Summary) -> list[
             summary.pass_over(source.path, "Another score of that name was read")
         else:
             summary.leave_out(source.path, "No recording has its name")
+
+
+def _scored(pairs: list[Pair], summary: Summary) -> list[Pair]:
+    """Transcribed takes are not mixed with scored ones, whose fit they do not improve."""
     for pair in pairs:
         if pair.source is None:
             summary.leave_out(pair.recording, "No score has its name")

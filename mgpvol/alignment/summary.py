@@ -17,6 +17,7 @@ class Summary:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self.root = folder.parent if folder.is_file() else folder  # Files are named from here.
         self._unused: dict[str, list[Path]] = defaultdict(list)
         self._level = logging.INFO
 
@@ -31,7 +32,10 @@ class Summary:
 
     def report(self, used: Sequence[Pair]) -> None:
         """Log the summary, as one message. There is none if every file was used, each take with its namesake."""
-        how = "with scores" if used[0].source else "whose notes were transcribed, as there are no scores"
+        unscored = [self._name(pair.recording) for pair in used if not pair.source]
+        how = "whose notes were transcribed, as there are no scores" if len(unscored) == len(used) else "with scores"
+        if 0 < len(unscored) < len(used):
+            how = f"({listed(unscored)} transcribed, and the rest with scores)"
         names = listed([self._name(pair.recording) for pair in used])
         lines = [f"{readable(self._folder)}: Used {count(len(used), 'take')} {how}: {names}."]
         guesses = [
@@ -43,8 +47,8 @@ class Summary:
             lines.append(f"  Paired {listed(guesses)}.")
         for reason, paths in self._unused.items():
             lines.append(f"  Not used. {reason}: {listed([self._name(path) for path in dict.fromkeys(paths)])}.")
-        if len(lines) > 1 or not used[0].source:
+        if len(lines) > 1 or unscored:
             log.log(self._level, "%s", "\n".join(lines))
 
     def _name(self, path: Path) -> str:
-        return readable(path.name if self._folder.is_file() else path.relative_to(self._folder))
+        return readable(path.relative_to(self.root))

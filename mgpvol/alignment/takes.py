@@ -1,14 +1,17 @@
 """A folder of recordings and scores, as aligned notes with what was measured on them."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from mgpvol.alignment.align import Alignment, align_takes
 from mgpvol.alignment.folders import pair_files
+from mgpvol.alignment.grouping import Label, label_takes, name_songs
 from mgpvol.alignment.hearing import Hearing
 from mgpvol.alignment.names import take_names
 from mgpvol.alignment.pairing import Pair, Source
@@ -16,7 +19,7 @@ from mgpvol.alignment.reading import Reading
 from mgpvol.alignment.summary import Summary
 from mgpvol.alignment.transcription import transcribe
 from mgpvol.audio.frames import HOP, Frames
-from mgpvol.audio.pitch import Tracker
+from mgpvol.audio.pitch import PitchTrack, Tracker
 from mgpvol.audio.recording import Measure, Recording
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
@@ -26,13 +29,16 @@ from mgpvol.score.notes import Score
 
 OVERHANG = 0.25  # Seconds by which the last note may outlast a closely trimmed recording.
 
+Timing = Literal["written", "moved", "transcribed"]  # Where the times of a take's notes come from.
+
 
 @dataclass(frozen=True, eq=False)
 class Take:
     """One recording, with its score on the recording's time. No two in a folder have the same `name`.
 
     `frames` are those of the score that were heard, and are fit to learn from. `contours` holds each measure of the
-    whole recording, every 10 ms from time 0.
+    whole recording, every 10 ms from time 0. The volume, `level`, and the pitch `track` that the take was checked by
+    are kept whatever was measured. Takes of one `song` are not independent.
     """
 
     name: str
@@ -40,6 +46,10 @@ class Take:
     score: Score
     frames: Frames
     contours: Mapping[str, np.ndarray]
+    level: np.ndarray
+    track: PitchTrack
+    song: str
+    timing: Timing
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +59,12 @@ class _Candidate:
     pair: Pair
     hearing: Hearing
     alignment: Alignment
+
+    @property
+    def timing(self) -> Timing:
+        if self.pair.source is None:
+            return "transcribed"
+        return "moved" if self.alignment.is_retimed else "written"
 
 
 def read_takes(
@@ -66,20 +82,55 @@ def read_takes(
     folder, reading = Path(folder), reading or Reading()
     summary = Summary(folder)
     pairs = pair_files(folder, reading, summary)
-    scores = _scores(pairs, reading)  # Before any audio, so that a mistake in one is found at once.
-    candidates = []
-    with progress_bar("Listening", len(pairs), progress) as advance:
-        for pair, score in zip(pairs, scores, strict=True):
-            candidates.append(_listen(pair, score, tracker, measures or {}, reading.channel))
+    labels = {pair: Label("", song) for pair, song in name_songs(pairs).items()}
+    return _read(labels, summary, tracker, measures or {}, reading, progress)[""]
+
+
+def read_singers(
+    folder: PathLike,
+    tracker: Tracker,
+    measures: Mapping[str, Measure],
+    reading: Reading,
+    pattern: str | None = None,
+    progress: bool = True,
+) -> dict[str, list[Take]]:
+    """The takes of each singer in a folder, grouped as `label_takes` does, and each singer's checked on their own.
+
+    A recording without a score is transcribed, even where others have one.
+    """
+    summary = Summary(Path(folder))
+    pairs = pair_files(Path(folder), reading, summary, unscored_too=True)
+    return _read(label_takes(pairs, summary.root, pattern), summary, tracker, measures, reading, progress)
+
+
+def _read(
+    labels: Mapping[Pair, Label],
+    summary: Summary,
+    tracker: Tracker,
+    measures: Mapping[str, Measure],
+    reading: Reading,
+    progress: bool,
+) -> dict[str, list[Take]]:
+    scores = _scores(list(labels), reading)  # Before any audio, so that a mistake in one is found at once.
+    heard = defaultdict(list)
+    with progress_bar("Listening", len(labels), progress) as advance:
+        for pair, score in zip(labels, scores, strict=True):
+            heard[labels[pair].singer].append(_listen(pair, score, tracker, measures, reading.channel))
             advance(1)
-    candidates = _matching(_aligned(candidates, reading.align), reading, summary)
-    if not reading.keep_damaged:
-        candidates = _least_damaged(candidates, summary)
-    root = folder.parent if folder.is_file() else folder
-    names = take_names([one.pair.recording.relative_to(root) for one in candidates])
-    takes = [_take(name, one, reading) for name, one in zip(names, candidates, strict=True)]
-    summary.report([one.pair for one in candidates])
-    return takes
+    kept = [one for candidates in heard.values() for one in _usable(candidates, reading, summary)]
+    names = take_names([one.pair.recording.relative_to(summary.root) for one in kept])
+    takes = defaultdict(list)
+    for name, one in zip(names, kept, strict=True):
+        singer, song = labels[one.pair]
+        takes[singer].append(_take(name, song, one, reading))
+    summary.report([one.pair for one in kept])
+    return dict(takes)
+
+
+def _usable(candidates: list[_Candidate], reading: Reading, summary: Summary) -> list[_Candidate]:
+    """One singer's takes, aligned, less those that are left out."""
+    matching = _matching(_aligned(candidates, reading.align), reading, summary)
+    return matching if reading.keep_damaged else _least_damaged(matching, summary)
 
 
 def _scores(pairs: list[Pair], reading: Reading) -> list[Score | None]:
@@ -158,11 +209,12 @@ def _least_damaged(candidates: list[_Candidate], summary: Summary) -> list[_Cand
     return kept
 
 
-def _take(name: str, candidate: _Candidate, reading: Reading) -> Take:
+def _take(name: str, song: str, candidate: _Candidate, reading: Reading) -> Take:
     hearing, alignment = candidate.hearing, candidate.alignment
     hearing.accept_damage(reading.keep_damaged)
     if candidate.pair.source:
         hearing.report(alignment)
     score = hearing.without_misplaced_lyrics(alignment) if reading.align else alignment.score
     with naming(hearing.path):
-        return Take(name, hearing.path, score, hearing.sound_frames(alignment), hearing.contours)
+        frames = hearing.sound_frames(alignment)
+    return Take(name, hearing.path, score, frames, hearing.contours, hearing.level, hearing.track, song, candidate.timing)

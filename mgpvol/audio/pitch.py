@@ -49,6 +49,13 @@ def sung_pitch(track: PitchTrack) -> np.ndarray:
     return to_pitch(np.where(voiced, frequency, np.nan))
 
 
+def pitch_on_frames(track: PitchTrack, count: int) -> np.ndarray:
+    """The same on `count` frames 10 ms apart, whatever the track's hop."""
+    pitch = sung_pitch(track)
+    nearest = np.rint(np.arange(count) * HOP / hop_of(track)).astype(int)
+    return pitch[np.minimum(nearest, len(pitch) - 1)]
+
+
 def _longest_run(mask: np.ndarray) -> int:
     return max((stop - first for first, stop in runs(mask)), default=0)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mgpvol.audio.damage import Damage, spectral_damage
 from mgpvol.audio.frames import HOP
-from mgpvol.audio.pitch import PitchTrack, Tracker, hop_of, sung_pitch
+from mgpvol.audio.pitch import PitchTrack, Tracker, pitch_on_frames
 from mgpvol.audio.silences import Silences
 from mgpvol.audio.volume import RATE, RMS_OVER_VOLUME_DB, amplitude_of, decibels, read_samples
 from mgpvol.backbone.files import PathLike
@@ -45,7 +45,7 @@ class Recording:
     @cached_property
     def pitch(self) -> np.ndarray:
         """The MIDI pitch on the frames of `level`, NaN where there is no voice."""
-        return self._on_frames(self.track)
+        return pitch_on_frames(self.track, len(self.level))
 
     def coarse_track(self) -> PitchTrack:
         """A track to align by: the fine one if that has been made, and else a quicker one."""
@@ -73,7 +73,7 @@ class Recording:
 
     @cached_property
     def _coarse_pitch(self) -> np.ndarray:
-        return self._on_frames(self.coarse_track())
+        return pitch_on_frames(self.coarse_track(), len(self.level))
 
     @cached_property
     def _loud_singing(self) -> float:
@@ -84,11 +84,6 @@ class Recording:
     @cached_property
     def _silences(self) -> Silences:
         return Silences.of(self.samples, self._loud_singing + RMS_OVER_VOLUME_DB)
-
-    def _on_frames(self, track: PitchTrack) -> np.ndarray:
-        pitch = sung_pitch(track)
-        nearest = np.rint(np.arange(len(self.level)) * HOP / hop_of(track)).astype(int)
-        return pitch[np.minimum(nearest, len(pitch) - 1)]
 
 
 Measure = Callable[[Recording], np.ndarray]  # Gives a contour: a value every 10 ms from time 0, or NaN.
