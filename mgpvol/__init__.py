@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mgpvol.api.models import fit, load
     from mgpvol.api.outputs import sing, write_curve, write_performance
     from mgpvol.api.recordings import apply, transcribe
+    from mgpvol.api.research import analyse
     from mgpvol.api.studies import compare, evaluate
     from mgpvol.audio.volume import volume
     from mgpvol.diagnostics.convergence import diagnose
@@ -64,6 +65,7 @@ _MODULES = {
     "Target": "singing.targets.base",
     "Term": "mixture.basis",
     "VariancePrior": "mixture.priors",
+    "analyse": "api.research",
     "apply": "api.recordings",
     "compare": "api.studies",
     "diagnose": "diagnostics.convergence",

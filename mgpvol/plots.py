@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Ellipse
+from matplotlib.patches import Ellipse, Polygon
 
-from mgpvol.analysis.comparison import STEPS, TIME_SCALES, Comparison
+from mgpvol.analysis.comparison import Comparison
 from mgpvol.analysis.evaluation import LEVELS, Evaluation
+from mgpvol.analysis.profile import Profile
 from mgpvol.audio.frames import HOP
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write
@@ -110,24 +111,36 @@ def plot_evaluation(evaluation: Evaluation, axes: Sequence[Axes] | None = None) 
 
 
 def plot_comparison(comparison: Comparison, axes: Sequence[Axes] | None = None) -> Sequence[Axes]:
-    """On four axes: attack, release, the effect of pitch, and the kernel weights, each with its 90% interval."""
-    attack, release, by_pitch, scales = axes = axes or new_axes(4, (13, 3.4))
-    width, unit = 0.8 / len(comparison.profiles), comparison.target.unit
-    for k, (name, profile) in enumerate(comparison.profiles.items()):
-        times = HOP * np.arange(profile.attack.shape[1])
-        curves = (attack, times, profile.attack), (release, times - times[-1], profile.release)
-        for ax, x, (low, middle, high) in (*curves, (by_pitch, STEPS, profile.by_pitch)):
-            ax.fill_between(x, low, high, color=f"C{k}", alpha=0.2, lw=0)
-            ax.plot(x, middle, color=f"C{k}", label=" " + name.replace("$", r"\$"))  # Neither maths nor a hidden label.
-        low, middle, high = profile.time_scales
-        scales.bar(np.arange(len(middle)) + width * (k + 0.5) - 0.4, middle, width, yerr=[middle - low, high - middle])
-    attack.set(xlabel="Time since the onset (s)", ylabel=f"Re mid-note ({unit})", title="Attack")
-    release.set(xlabel="Time from the offset (s)", ylabel=f"Re mid-note ({unit})", title="Release")
-    by_pitch.set(xlabel="Semitones from the middle pitch", ylabel=f"Re the mean ({unit})", title="Against pitch")
-    scales.set(xticks=range(len(TIME_SCALES)), ylabel="Share of ψ", xlabel="Time scale", title="Kernel weights")
-    scales.set_xticklabels([name.replace(" ", "\n", 1) for name in TIME_SCALES])
-    attack.legend()
+    """On four axes, with 90% intervals: a typical note's volume and pitch, and the two figures that differ most."""
+    volume, pitch, *others = axes = axes or new_axes(4, (14, max(3.6, 0.25 * len(comparison.profiles))))
+    for k, profile in enumerate(comparison.profiles.values()):
+        plot_typical_note(profile, "volume", volume, f"C{k}")
+        plot_typical_note(profile, "pitch", pitch, f"C{k}")
+    names = [name.replace("$", r"\$") for name in comparison.profiles]  # A name is not maths.
+    for ax, figure in zip(others, comparison.most_telling(), strict=False):
+        for k, profile in enumerate(comparison.profiles.values()):
+            if found := profile.figures.get(figure):
+                ax.plot([found.low, found.high], [k, k], color=f"C{k}")
+                ax.plot(found.value, k, "o", color=f"C{k}")
+        ax.set(title=figure.label, xlabel=figure.unit, ylim=(len(names) - 0.5, -0.5))
+        ax.set_yticks(range(len(names)), names)
     return axes
+
+
+def plot_typical_note(profile: Profile, side: str = "volume", ax: Axes | None = None, colour: str = "C0") -> Axes:
+    """The volume or the pitch of a singer's usual long note, with its middle stretched to make 0.6 s."""
+    ax, unit = ax or new_axes()[0], "dB" if side == "volume" else "cents"
+    if side in profile.typical_note:
+        low, middle, high = profile.typical_note[side]
+        times = HOP * np.arange(len(middle))
+        ax.plot(times, middle, color=colour)
+        ax.update_datalim([(0, 0)])
+        # Few songs give a band so wide that it would flatten the line, so the axes do not follow it.
+        band = Polygon(np.c_[np.r_[times, times[::-1]], np.r_[low, high[::-1]]], color=colour, alpha=0.2, lw=0)
+        ax.add_artist(band)
+    ax.margins(y=0.2)
+    ax.set(title=f"Typical note: {side}", xlabel="Time (s)", ylabel=f"From the held {side} ({unit})")
+    return ax
 
 
 def new_axes(columns: int = 1, size: tuple[float, float] = (5.5, 4)) -> list[Axes]:

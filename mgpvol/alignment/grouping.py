@@ -87,7 +87,5 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     pieces = re.split(r"(\{[^{}]*\}|\*)", pattern)
     names = [piece for piece in pieces if piece.startswith("{")]
     if not names or len(set(names)) < len(names) or not set(names) <= PLACEHOLDERS.keys():
-        raise InputError(
-            f"pattern={pattern!r}: give {{singer}}, {{song}} or both once, and * for the rest, as in {{singer}}_{{song}}_*"
-        )
+        raise InputError(f"pattern={pattern!r}: " + "give {singer}, {song} or both, once each, as in {singer}_{song}_*")
     return re.compile("(?:^|/)" + "".join(PLACEHOLDERS.get(piece, re.escape(piece)) for piece in pieces) + "$")

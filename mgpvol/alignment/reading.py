@@ -1,7 +1,10 @@
 """The options with which takes are read."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
+from mgpvol.backbone.errors import InputError
 from mgpvol.score.song import PartName
 
 
@@ -21,3 +24,11 @@ class Reading:
     """The one that holds the voice, counted from 0. By default the channels are averaged."""
     keep_damaged: bool = False
     """Whether to use takes with backing, noise, heavy compression, gating or reverberation whatever else there is."""
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Reading":
+        """From a call's keyword arguments, all of which must be fields."""
+        known = [field.name for field in fields(cls)]
+        for name in options.keys() - known:
+            raise InputError(f"there is no option {name!r}; those for reading takes are {', '.join(known)}")
+        return cls(**options)

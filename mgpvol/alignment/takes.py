@@ -217,4 +217,6 @@ def _take(name: str, song: str, candidate: _Candidate, reading: Reading) -> Take
     score = hearing.without_misplaced_lyrics(alignment) if reading.align else alignment.score
     with naming(hearing.path):
         frames = hearing.sound_frames(alignment)
-    return Take(name, hearing.path, score, frames, hearing.contours, hearing.level, hearing.track, song, candidate.timing)
+    return Take(
+        name, hearing.path, score, frames, hearing.contours, hearing.level, hearing.track, song, candidate.timing
+    )

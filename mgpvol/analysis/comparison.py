@@ -1,151 +1,125 @@
-"""What distinguishes singers, and which of them best explains a take."""
+"""Singers side by side: what distinguishes them, and who sang a take."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from itertools import combinations
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-from gpytorch.kernels import Kernel
 
-from mgpvol.audio.frames import HOP, Frames
-from mgpvol.backbone.compiled import one_thread
-from mgpvol.backbone.errors import InputError
-from mgpvol.mixture.draws import Draw
-from mgpvol.mixture.inputs import links_of
-from mgpvol.mixture.kernels import covariance
-from mgpvol.score.formats import naming
-from mgpvol.score.notes import Score
-from mgpvol.singing.contexts import contexts
-from mgpvol.singing.observations import Observations
-from mgpvol.singing.singer import Singer
-from mgpvol.singing.target_model import TargetModel, legato_inputs
-from mgpvol.singing.targets.base import Target
+from mgpvol.alignment.wording import listed
+from mgpvol.analysis.attribution import Attribution
+from mgpvol.analysis.estimates import LEVEL, Estimate
+from mgpvol.analysis.figures import FIGURES, Figure
+from mgpvol.analysis.profile import Profile
+from mgpvol.analysis.wording import comparison_text
+from mgpvol.backbone.files import TABLE_SUFFIXES, PathLike, atomic_write, check_writable
+from mgpvol.backbone.tables import write_table
 
-INTERVAL = (0.05, 0.5, 0.95)
-MOST_DRAWS = 100  # Enough for a 90% interval.
-NOTE_SECONDS, EDGE_FRAMES = 0.6, 30  # A note long enough to have a middle, and each half of it.
-STEPS = np.arange(-6, 7, 2)  # Semitones, across an octave.
-TIME_SCALES = {"under 50 ms": 0.05, "50 to 250 ms": 0.25, "over 250 ms": np.inf}
-LAGS = np.arange(0, 1, HOP / 4)  # Seconds, at which a kernel is tried to find its time scale.
+SUFFIXES = (*TABLE_SUFFIXES, ".json")
+COLUMNS = ("singer", "figure", "label", "unit", "value", "low", "high", "songs")
 
 
-@dataclass(frozen=True)
-class Profile:
-    """A singer's habits. Each array's first axis is the posterior's 5%, 50% and 95% points.
+class Difference(NamedTuple):
+    """The `first` singer's figure less the `second`'s."""
 
-    The curves come from single 0.6 s notes between rests, without consonants: `attack` and `release` are the first
-    and last 0.3 s at the singer's middle pitch, less the value midway, and `by_pitch` is the value midway at STEPS
-    semitones from that pitch, less their mean. `time_scales` are the shares of ψ in each of TIME_SCALES.
-    """
-
-    attack: np.ndarray
-    release: np.ndarray
-    by_pitch: np.ndarray
-    per_octave: np.ndarray
-    time_scales: np.ndarray
-
-    @classmethod
-    def of(cls, model: TargetModel) -> "Profile":
-        """From up to MOST_DRAWS of the model's samples."""
-        with one_thread():
-            draws = list(model.fitted.posterior.samples(MOST_DRAWS))
-            notes = _lone_notes(model, draws)
-        midway, middle = notes[:, :, notes.shape[2] // 2], len(STEPS) // 2
-        shape = notes[:, middle] - midway[:, [middle]]
-        traits = (
-            shape[:, :EDGE_FRAMES],
-            shape[:, -EDGE_FRAMES:],
-            midway - midway.mean(axis=1, keepdims=True),
-            12 * midway @ STEPS / (STEPS @ STEPS),  # The least-squares slope.
-            _time_scale_shares(draws),
-        )
-        return cls(*(np.quantile(trait, INTERVAL, axis=0) for trait in traits))
-
-    def summary(self) -> dict[str, np.ndarray]:
-        """A few figures, each with its interval."""
-        return {
-            "at the onset": self.attack[:, 0],
-            "100 ms in": self.attack[:, 10],
-            "100 ms from the end": self.release[:, -11],
-            "at the end": self.release[:, -1],
-            "per octave": self.per_octave,
-        } | {f"ψ {name}": share for name, share in zip(TIME_SCALES, self.time_scales.T, strict=True)}
+    figure: Figure
+    first: str
+    second: str
+    estimate: Estimate
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Singers side by side: print it for a table. `log_density[take][singer]` is the mean over the take's frames."""
+    """Print it for a table. `profiles` are by singer, and `takes` by name."""
 
-    target: Target
     profiles: dict[str, Profile]
-    log_density: dict[str, dict[str, float]]
+    takes: dict[str, Attribution] = field(default_factory=dict)
+    sources: tuple[Path, ...] = ()
+    """The files that were read, which saving must not replace."""
 
-    @classmethod
-    def of(cls, models: Mapping[str, TargetModel], takes: Sequence[Observations]) -> "Comparison":
-        """From each singer's model of one target."""
-        profiles = {name: Profile.of(model) for name, model in models.items()}
-        densities = {take.name: {name: log_density(model, take) for name, model in models.items()} for take in takes}
-        return cls(next(iter(models.values())).target, profiles, densities)
+    def __repr__(self) -> str:
+        return comparison_text(self)
 
-    def best(self, take: str) -> str:
-        """The singer who best explains a take."""
-        return max(self.log_density[take], key=self.log_density[take].__getitem__)
+    def best(self, take: str) -> str | None:
+        """The singer of a take, or None if it is none of these."""
+        return self.takes[take].singer
 
-    def __str__(self) -> str:
-        summaries = [profile.summary() for profile in self.profiles.values()]
-        rows = [[f"{self.target.unit}, with 90% intervals", *self.profiles]]
-        for trait in summaries[0]:
-            intervals = (summary[trait] for summary in summaries)
-            rows.append([trait, *(f"{middle:.2f} ({low:.2f} to {high:.2f})" for low, middle, high in intervals)])
-        if self.log_density:
-            rows += [[], ["log density per frame", *self.profiles, "best"]]
-        for take, densities in self.log_density.items():
-            rows.append([take, *(f"{density:.3f}" for density in densities.values()), self.best(take)])
-        width = max(len(cell) for row in rows for cell in row) + 2
-        return "\n".join("".join(cell.ljust(width) for cell in row).rstrip() for row in rows)
+    @property
+    def log_density(self) -> dict[str, dict[str, float]]:
+        """By take and then by singer, the mean over the take's frames."""
+        return {name: take.log_density for name, take in self.takes.items()}
+
+    @property
+    def figures(self) -> list[Figure]:
+        """Those that any singer has."""
+        found = dict.fromkeys(figure for profile in self.profiles.values() for figure in profile.figures)
+        return [figure for figure in dict.fromkeys([*FIGURES, *found]) if figure in found]
+
+    @property
+    def differences(self) -> list[Difference]:
+        """For each pair of singers, on each figure that both have."""
+        found = []
+        for (first, one), (second, other) in combinations(self.profiles.items(), 2):
+            for figure in (figure for figure in one.figures if figure in other.figures):
+                songs = one.habits.figures[figure.name], other.habits.figures[figure.name]
+                found.append(Difference(figure, first, second, Estimate.of_difference(*songs)))
+        return found
+
+    @property
+    def remarks(self) -> list[str]:
+        """Sentences on what limits the figures, each with the singers that it is about."""
+        about: dict[str, list[str]] = {}
+        for name, profile in self.profiles.items():
+            for remark in profile.remarks:
+                about.setdefault(remark, []).append(name)
+        return [f"{listed(names)}: {remark}" for remark, names in about.items()]
+
+    def most_telling(self) -> list[Figure]:
+        """The figures, from the one whose differences are largest against their intervals."""
+        sizes: dict[Figure, float] = dict.fromkeys(self.figures, 0.0)
+        for figure, _, _, estimate in self.differences:
+            sizes[figure] += np.nan_to_num(abs(estimate.value) / (estimate.high - estimate.low))
+        return sorted(sizes, key=lambda figure: -sizes[figure])
+
+    def columns(self) -> dict[str, list]:
+        """A row for each singer and figure, for a data frame."""
+        rows = list(self._rows())
+        return {name: [row[name] for row in rows] for name in COLUMNS}
+
+    def as_dict(self) -> dict[str, Any]:
+        """Everything as plain values, for JSON. What is not known is None."""
+        differences = [
+            {"figure": figure.name, "first": first, "second": second, **asdict(estimate)}
+            | {"significant": estimate.excludes_zero}
+            for figure, first, second, estimate in self.differences
+        ]
+        return {
+            "level": LEVEL,
+            "figures": list(map(_without_nan, self._rows())),
+            "differences": list(map(_without_nan, differences)),
+            "takes": {name: asdict(take) for name, take in self.takes.items()},
+            "remarks": self.remarks,
+        }
+
+    def save(self, path: PathLike) -> None:
+        """Write the figures as `.csv` or `.tsv`, or everything as `.json`."""
+        check_writable(path, SUFFIXES, self.sources)
+        if Path(path).suffix.lower() in TABLE_SUFFIXES:
+            write_table(path, self.columns(), decimals=3)
+            return
+        with atomic_write(path) as draft:
+            draft.write_text(json.dumps(self.as_dict(), indent=1) + "\n", "utf-8")
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        for name, profile in self.profiles.items():
+            for figure, estimate in profile.figures.items():
+                yield {"singer": name, "figure": figure.name, "label": figure.label, "unit": figure.unit} | asdict(
+                    estimate
+                )
 
 
-def shared_target(singers: Mapping[str, Singer], name: str | None) -> Target:
-    """The target of that name, or else the first singer's first, which all must model alike."""
-    if not singers:
-        raise InputError("there are no singers to compare; give one or more models")
-    first = next(iter(singers))
-    with naming(first):
-        target = singers[first].model(name).target
-    for other, singer in singers.items():
-        with naming(other):
-            unit = singer.model(target.name).target.unit
-        if unit != target.unit:
-            raise InputError(f"{other}: its {target.name} is in {unit}, and {first}'s in {target.unit}; fit them alike")
-    return target
-
-
-def log_density(model: TargetModel, take: Observations) -> float:
-    """The mean over the take's frames."""
-    return float(model.predict(take.score).at(take.frames.number).log_prob(take.values).mean())
-
-
-def _lone_notes(model: TargetModel, draws: Sequence[Draw]) -> np.ndarray:
-    """Each draw's mean over a note at each of STEPS, as (draws, steps, frames)."""
-    posterior = model.fitted.posterior
-    middle = np.median(posterior.data.inputs.select(["pitch"]))
-    score = Score(1 + 2 * np.arange(len(STEPS)), np.full(len(STEPS), NOTE_SECONDS), np.clip(middle + STEPS, 0, 127))
-    frames = Frames.of(score)
-    inputs = legato_inputs(contexts(score, frames, posterior.model.columns))
-    forecast = posterior.forecast(inputs, links_of(frames.note, len(frames)))
-    return model.fitted.scale * np.reshape([forecast.mean(draw) for draw in draws], (len(draws), len(STEPS), -1))
-
-
-def _time_scale_shares(draws: Sequence[Draw]) -> np.ndarray:
-    """How each draw's kernel weights divide between TIME_SCALES, averaged over its frames: (draws, time scales)."""
-    positions, contexts = draws[0].model.experts.kernel_families
-    seconds = [_time_scale(kernel) for kernel in positions] * len(contexts)
-    one_hot = np.eye(len(TIME_SCALES))[np.searchsorted(list(TIME_SCALES.values()), seconds)]
-    weights = np.array([draw.sites["weights"][draw.sites["assignment"]].mean(axis=0) for draw in draws]) @ one_hot
-    return weights / np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-
-
-def _time_scale(kernel: Kernel) -> float:
-    """The lag in seconds at which the correlation first falls as far as an RBF's does at its lengthscale."""
-    covariances = covariance(kernel, np.zeros((1, 1)), LAGS[:, None])[0]
-    has_fallen = covariances < np.exp(-0.5) * covariances[0]
-    return float(LAGS[has_fallen.argmax()] if has_fallen.any() else LAGS[-1])
+def _without_nan(row: dict[str, Any]) -> dict[str, Any]:
+    return {key: None if isinstance(value, float) and np.isnan(value) else value for key, value in row.items()}

@@ -11,6 +11,7 @@ from mgpvol.mixture.likelihoods import student  # noqa: F401 (a file that holds 
 from mgpvol.regression import GPMixture
 from mgpvol.regression.fitted import FittedMixture
 from mgpvol.score.formats import naming
+from mgpvol.singing.habits.summary import Habits
 from mgpvol.singing.singer import Singer
 from mgpvol.storage.files import load_object
 
@@ -33,7 +34,7 @@ def fit(folder: PathLike, preset: str = "default", *, checkpoint: PathLike | Non
     takes = plan.read(folder)
     with naming(folder):
         singer = Singer.learn(takes, plan.targets, progress=plan.progress, checkpoint=checkpoint, **plan.learning)
-    return replace(singer, sources=take_files(folder))
+    return replace(singer, sources=take_files(folder), habits=Habits.of(takes, plan.targets))
 
 
 def load(path: PathLike) -> Singer | GPMixture:

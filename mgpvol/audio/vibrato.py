@@ -19,6 +19,7 @@ SLIP_CENTS = 400.0  # Further than this from the note's median is a glide, or th
 SETTLED_DEVIATIONS, SETTLED_CENTS = 2.0, 10.0  # A glide ends within this many median deviations, and cents, of it.
 JITTER_FRAMES, DRIFT_FRAMES = 1.2, 10.0  # Standard deviations of the two Gaussians whose difference is the band-pass.
 USUAL_HZ = 5.5
+SHORTEST = 0.3  # Seconds of voice. Less has no room for two cycles and a glide.
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def measure_vibrato(cents: np.ndarray) -> Vibrato | None:
 
     `cents` is the note's pitch every 10 ms from its onset, from any origin, and NaN where there is no voice.
     """
-    if len(cents) * HOP < FEWEST_SWINGS / (2 * FASTEST_HZ):
+    if np.isfinite(cents).sum() * HOP < SHORTEST:
         return None
     crossings, heights = _swings(vibrato_wave(cents))
     seconds = np.diff(crossings)

@@ -11,6 +11,7 @@ for command in (
     models.evaluate,
     models.diagnose,
     scores.apply,
+    research.analyse,
     research.compare,
     scores.volume,
     scores.notes,

@@ -17,6 +17,7 @@ from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
 from mgpvol.singing.curve import Curve
+from mgpvol.singing.habits.summary import Habits
 from mgpvol.singing.performance import Performance, Strengths
 from mgpvol.singing.target_model import TargetModel
 from mgpvol.singing.targets.base import Target
@@ -24,7 +25,7 @@ from mgpvol.storage.files import save_object
 from mgpvol.storage.schema import stored
 
 
-@stored("singer", "models", "preset", "takes")
+@stored("singer", "models", "preset", "takes", "habits")
 @dataclass(frozen=True, eq=False, repr=False)
 class Singer:
     """What `mgpvol.fit` learns from the `takes` of one singer. Wherever no target is named, the first is meant."""
@@ -34,6 +35,8 @@ class Singer:
     takes: tuple[str, ...]
     sources: tuple[Path, ...] = field(default=(), repr=False)
     """The files that were learned from, which saving must not replace. They are not saved."""
+    habits: Habits | None = None
+    """A few numbers from each song, by which singers are compared."""
 
     @classmethod
     def learn(

@@ -46,6 +46,9 @@ def contents(folder):
         "apply m s.wav -o s.wav",
         "notes s.csv -o s.csv",
         "diagnose m -o m.nc",
+        "analyse t -o t/tune1.csv",
+        "compare t -o t/tune1.csv",
+        "compare m --take s.wav -o link.csv",
     ],
 )
 def test_a_command_refuses_to_write_over_its_input(folder, command):
@@ -63,6 +66,7 @@ def test_a_command_refuses_to_write_over_its_input(folder, command):
         lambda singer: mgpvol.write_dynamics("s.ustx", "s.ustx", [0, 1], [0, 3]),
         lambda singer: mgpvol.apply(singer, "s.csv", "s.wav", "./s.wav"),
         lambda singer: mgpvol.fit("t", sweeps=2).save("t/tune2.wav"),
+        lambda singer: mgpvol.compare("t").save("t/tune2.csv"),
     ],
 )
 def test_so_does_a_call(folder, singer, call):

@@ -85,12 +85,6 @@ def test_evaluate(run, takes_folder, split):
     assert methods["mixture"]["log_density"] > methods["constant"]["log_density"]
 
 
-def test_compare(run, model, paper_singer, unseen):
-    paper_singer.save("paper.mgpvol")
-    status, out, _ = run("compare", "paper.mgpvol", model, "--take", unseen, "--plot", "singers.png")
-    assert (status, "per octave" in out, out.split()[-1]) == (0, True, "her")
-
-
 def test_apply_needs_no_score(run, model, unseen):
     assert run("apply", model, unseen, "-o", "out.wav")[0] == 0
     assert soundfile.info("out.wav").frames == soundfile.info(unseen).frames

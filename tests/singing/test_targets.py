@@ -33,7 +33,7 @@ def test_a_users_target_is_learned_saved_sampled_and_evaluated(takes_folder, uns
     scores = mgpvol.evaluate(takes_folder, target=hertz, folds=2, sweeps=8)
     assert scores.methods["mixture"].crps < 0.4 * scores.methods["constant"].crps
     assert "errors in Hz" in str(scores)
-    assert mgpvol.compare({"her": singer}, unseen, target=hertz).profiles["her"].per_octave[1] > 200
+    assert mgpvol.compare({"her": singer}, unseen, target=hertz).profiles["her"]["frequency_per_octave"].low > 200
     with pytest.raises(InputError, match="only volume can be a gain"):
         mgpvol.write_curve(curve, tmp_path / "song.mid", unseen.with_suffix(".csv"))
     with pytest.raises(InputError, match="a model of frequency, not of volume"):
@@ -46,7 +46,7 @@ def test_a_users_target_is_learned_saved_sampled_and_evaluated(takes_folder, uns
         (Target("coarse", "dB", lambda recording: recording.level[::3]), "tune0.wav: .*a value every 10 ms"),
         (Target("absent", "dB", lambda recording: np.nan * recording.level), "tune0.wav: no absent was found"),
         (["pitch", "pitch"], "a name of its own"),
-        ("loud", "choose volume or pitch"),
+        ("loud", "choose volume, pitch, loudness"),
     ],
 )
 def test_a_mistaken_target_is_named(takes_folder, target, words):

@@ -1,6 +1,7 @@
 """A synthetic singer for whom every value in the note table is planted, and so is known."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -74,8 +75,10 @@ class KnownSinger:
 
 def _pitch(phrase, times):
     opening, closing = phrase[0], phrase[-1]
-    pitch = opening.sung_pitch - opening.scoop / 100 * (1 - smooth_step(times, opening.onset - opening.lead + 0.09, 0.04))
-    for before, note in zip(phrase, phrase[1:], strict=False):
+    pitch = opening.sung_pitch - opening.scoop / 100 * (
+        1 - smooth_step(times, opening.onset - opening.lead + 0.09, 0.04)
+    )
+    for before, note in pairwise(phrase):
         step, centre = note.sung_pitch - before.sung_pitch, note.onset - note.lead
         beyond = np.clip((times - centre - note.glide_time / COSINE_RISE / 2) / OVERSHOOT_SECONDS, 0, 1)
         pitch += step * smooth_step(times, centre, note.glide_time)
@@ -87,7 +90,7 @@ def _pitch(phrase, times):
 def _amplitude(phrase, times):
     opening, closing = phrase[0], phrase[-1]
     level = np.full(len(times), opening.level)
-    for before, note in zip(phrase, phrase[1:], strict=False):
+    for before, note in pairwise(phrase):
         level += (note.level - before.level) * smooth_step(times, note.onset - note.lead, 0.04)
     entry = opening.onset - opening.lead + opening.attack / COSINE_RISE / 2
     leaving = closing.onset + closing.duration - closing.release / COSINE_RISE / 2

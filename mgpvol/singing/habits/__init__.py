@@ -1,0 +1,1 @@
+"""What is kept of how a singer sang each song, for comparing singers."""
