@@ -15,6 +15,7 @@ LEAST_TOTAL_CENTS = 120.0  # Of all the swings. The narrower a vibrato, the more
 ODD_SWING = 0.25  # The share by which a swing's length may differ from the median's.
 MOST_IRREGULARITY = 0.15  # The cycles' standard deviation over their mean length. Chance wandering has more.
 ESTABLISHED = 0.7  # Of the upper quartile of the swings. Smaller ones are still growing, or dying away.
+LULL = 0.3  # Of the same. A smaller swing ends a run, and so parts a glide's overshoot from the vibrato after it.
 SLIP_CENTS = 400.0  # Further than this from the note's median is a glide, or the tracker's slip.
 SETTLED_DEVIATIONS, SETTLED_CENTS = 2.0, 10.0  # A glide ends within this many median deviations, and cents, of it.
 JITTER_FRAMES, DRIFT_FRAMES = 1.2, 10.0  # Standard deviations of the two Gaussians whose difference is the band-pass.
@@ -43,6 +44,9 @@ def measure_vibrato(cents: np.ndarray) -> Vibrato | None:
     seconds = np.diff(crossings)
     # One swing may be lopsided, so its limits are looser than those of the rate.
     plausible = (heights > LEAST_CENTS) & (seconds > 0.4 / FASTEST_HZ) & (seconds < 0.6 / SLOWEST_HZ)
+    if plausible.sum() < FEWEST_SWINGS:
+        return None
+    plausible &= heights > LULL * np.quantile(heights[plausible], 0.75)
     long_runs = [slice(first, stop) for first, stop in runs(plausible) if stop - first >= FEWEST_SWINGS]
     if not long_runs:
         return None

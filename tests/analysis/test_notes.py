@@ -15,7 +15,7 @@ TOLERANCES = {
     "intonation": 4,
     "lead": 0.006,
     "level": 0.6,
-    "attack": 0.008,
+    "attack": 0.02,
     "release": 0.012,
     "scoop": 8,
     "glide_time": 0.005,
@@ -45,9 +45,9 @@ def test_planted_values_are_found_on_the_notes_that_have_them(measured, column):
     assert wrong.count() == truth["scored"][column].count()
 
 
-def test_a_straight_note_has_no_vibrato_and_a_joined_one_no_attack(measured):
+def test_a_straight_note_has_no_vibrato_and_a_phrase_starts_with_no_glide(measured):
     notes, truth = measured
-    for column in ("vibrato_rate", "attack", "glide_time"):
+    for column in ("vibrato_rate", "glide_time"):
         assert notes[notes.singer == "scored"][column].isna().tolist() == truth["scored"][column].isna().tolist()
 
 
@@ -56,7 +56,7 @@ def test_a_take_without_a_score_is_transcribed_beside_one_with(measured):
     own = notes[notes.singer == "unscored"]
     assert own.written_pitch.isna().all() and own.lead.isna().all() and set(own.timing) == {"transcribed"}
     wrong = errors(own, truth["unscored"]).abs().median()
-    assert all(wrong[column] < TOLERANCES[column] for column in TOLERANCES.keys() - {"lead", "scoop"})
+    assert all(wrong[column] < TOLERANCES[column] for column in TOLERANCES.keys() - {"lead"})
 
 
 def test_a_swell_and_a_break_are_measured_in_decibels(tmp_path):

@@ -33,5 +33,6 @@ def test_both_are_targets_that_a_file_holds(takes_folder, tmp_path):
     singer, score = mgpvol.load(tmp_path / "m"), mgpvol.Score([0, 1], [0.5, 0.5], [57, 72])
     loudness = singer.predict(score).mean
     assert loudness[125] - loudness[25] > 5  # The synthetic singer gains 9 dB over these notes.
-    assert 500 < singer.predict(score, target="brightness").mean[25] < 3000
+    sung = mgpvol.analyse(takes_folder).query("written_pitch > 70").brightness.median()
+    assert singer.predict(score, target="brightness").mean[125] == pytest.approx(sung, rel=0.25)
     assert mgpvol.compare({"her": singer}).profiles["her"]["loudness_per_octave"].value > 4
