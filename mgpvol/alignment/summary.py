@@ -32,10 +32,12 @@ class Summary:
 
     def report(self, used: Sequence[Pair]) -> None:
         """Log the summary, as one message. There is none if every file was used, each take with its namesake."""
-        unscored = [self._name(pair.recording) for pair in used if not pair.source]
-        how = "whose notes were transcribed, as there are no scores" if len(unscored) == len(used) else "with scores"
-        if 0 < len(unscored) < len(used):
-            how = f"({listed(unscored)} transcribed, and the rest with scores)"
+        unscored = sum(pair.source is None for pair in used)
+        how = "with scores"
+        if unscored == len(used):
+            how = "whose notes were transcribed, as there are no scores"
+        elif unscored:
+            how = f"of which {unscored} had no score, and had to be transcribed"
         names = listed([self._name(pair.recording) for pair in used])
         lines = [f"{readable(self._folder)}: Used {count(len(used), 'take')} {how}: {names}."]
         guesses = [

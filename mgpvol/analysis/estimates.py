@@ -29,7 +29,7 @@ class Estimate:
         difference, songs = float(first.mean() - second.mean()), len(first) + len(second)
         squares = len(first) * first.var(dtype=float) + len(second) * second.var(dtype=float)
         reach = np.nan
-        if squares > 0:
+        if squares > 0 and min(len(first), len(second)) > 1:
             reach = float(_reach(squares / (songs - 2) * (1 / len(first) + 1 / len(second)), songs - 2))
         return cls(difference, difference - reach, difference + reach, songs)
 

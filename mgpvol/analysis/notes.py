@@ -10,7 +10,7 @@ from mgpvol.audio.note_pitch import pitch_measures, vibrato_measures
 from mgpvol.audio.note_volume import note_levels, volume_measures
 from mgpvol.audio.sung_notes import SungNotes
 
-MEASURED = ("pitch", "loudness", "brightness")  # The targets with which takes have to be read.
+MEASURED = ("volume", "pitch", "loudness", "brightness")  # The targets with which takes have to be read.
 
 
 def note_table(singers: Mapping[str, Sequence[Take]]) -> pd.DataFrame:

@@ -62,6 +62,6 @@ def _missing(habits: Habits) -> Iterator[str]:
 
 def _uncertainty(songs: int) -> Iterator[str]:
     if songs == 1:
-        yield "One song cannot show how songs vary, so there are no intervals, and no take is too far to be theirs."
+        yield "One song cannot show how songs vary, so there are no intervals."
     elif songs < FEW_SONGS:
         yield f"Intervals from {songs} songs are wide. More songs narrow them, and longer ones hardly do."

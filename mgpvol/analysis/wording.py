@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mgpvol.alignment.wording import count
+from mgpvol.alignment.wording import count, listed
 from mgpvol.analysis.attribution import Attribution
 from mgpvol.analysis.estimates import Estimate
 from mgpvol.analysis.figures import SCORE, Figure
@@ -29,7 +29,7 @@ def comparison_text(comparison: "Comparison") -> str:
     parts = [_aligned(list(_figure_rows(comparison.figures, group))) for group in groups]
     parts += [_sentences(difference_sentences(comparison)), _sentences(limits(comparison))]
     if comparison.takes:
-        parts += _take_tables(comparison.takes, list(comparison.profiles))
+        parts += _take_tables(comparison.takes, comparison.profiles)
     return "\n\n".join(filter(None, parts))
 
 
@@ -44,7 +44,7 @@ def with_interval(figure: Figure, estimate: Estimate | None) -> str:
 def difference_sentences(comparison: "Comparison") -> list[str]:
     """A heading and then the significant differences, where there are few enough singers to list them."""
     if len(comparison.profiles) > SIDE_BY_SIDE:
-        return ["For the differences between each pair of singers, write the comparison as JSON."]
+        return ["There are too many pairs of singers to list their differences; mgpvol compare --json gives them all."]
     tested = [difference for difference in comparison.differences if not np.isnan(difference.estimate.low)]
     sentences = []
     for figure, first, second, estimate in tested:
@@ -75,7 +75,7 @@ def _figure_rows(figures: Sequence[Figure], profiles: Mapping[str, Profile]) -> 
             yield [f"  {figure.label} ({figure.unit})", *cells]
 
 
-def _take_tables(takes: Mapping[str, Attribution], singers: Sequence[str]) -> Iterator[str]:
+def _take_tables(takes: Mapping[str, Attribution], singers: Mapping[str, Profile]) -> Iterator[str]:
     """The answers stand beside the measure that gave them."""
     by_manner = {name: take for name, take in takes.items() if take.distance}
     if len(by_manner) < len(takes):
@@ -84,6 +84,8 @@ def _take_tables(takes: Mapping[str, Attribution], singers: Sequence[str]) -> It
             "been fitted with pitch on 10 s or more.",
             WIDTH,
         )
+    if by_manner and (unsure := [name for name, profile in singers.items() if profile.habits.songs == 1]):
+        yield fill(f'{listed(unsure)}: It takes two songs to tell a take that is "{NOBODY}".', WIDTH)
     densities = [
         [name, *(f"{density:.3f}" for density in take.log_density.values()), "" if take.distance else str(take.singer)]
         for name, take in takes.items()

@@ -21,8 +21,11 @@ Pattern = Annotated[
 def analyse(
     folder: Annotated[Path, typer.Argument(help="Recordings of one singer or several, with or without scores.")],
     out: Annotated[
-        Path | None, typer.Option("-o", "--out", help="A .csv or .tsv file; by default standard output.")
+        Path | None,
+        typer.Option("-o", "--out", help="A .csv or .tsv file; by default standard output, unless there is a report."),
     ] = None,
+    report: Annotated[Path | None, typer.Option(help="An .html page to write, about all the singers.")] = None,
+    models: Annotated[bool, typer.Option(help="Whether the report tries a model on each singer.")] = True,
     pattern: Pattern = None,
     *,
     options: Options,
@@ -34,8 +37,9 @@ def analyse(
     from mgpvol.backbone.tables import write_table
 
     check_output(out, TABLE_SUFFIXES, *take_files(folder))
-    notes = research.analyse(folder, pattern, **options)
-    write_table(out, notes.to_dict("list"), decimals=3)
+    notes = research.analyse(folder, pattern, report=report, models=models, **options)
+    if out or not report:
+        write_table(out, notes.to_dict("list"), decimals=3)
 
 
 @with_options(reading_options)

@@ -20,4 +20,4 @@ def test_an_interval_keeps_within_what_is_possible():
 
 def test_one_song_gives_no_interval_and_no_difference():
     assert np.isnan(Estimate.of(FIRST[:1], (0, np.inf)).low)
-    assert not Estimate.of_difference(FIRST[:1], SECOND[:1]).excludes_zero
+    assert not Estimate.of_difference(FIRST[:1] - 50, SECOND).excludes_zero

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import trim_mean
 
 from mgpvol.alignment.takes import Take
 from mgpvol.audio.manner import manner_of
@@ -72,10 +73,12 @@ def _pooled(takes: Sequence[Evidence]) -> Mapping[str, np.ndarray]:
 
 
 def _summarised(name: str, notes: np.ndarray) -> np.ndarray | float:
-    """The median, unless the figure is a slope, a range or a share."""
+    """The median, unless the figure is a slope, a range, a curve or a share."""
     if name.endswith("_per_octave"):
         octaves, values = notes.T
         return octaves @ values / (octaves @ octaves) if octaves.std() >= LEAST_SPREAD else np.nan
     if name == "dynamic_range":
         return np.ptp(np.quantile(notes, [0.1, 0.9]))
-    return notes.mean() if name == "vibrato_share" else np.median(notes, axis=0)
+    if name.startswith("typical_"):
+        return trim_mean(notes, 0.25)  # Smoother than the median of a few notes, and as safe from one odd note.
+    return notes.mean() if name == "vibrato_share" else np.median(notes)
