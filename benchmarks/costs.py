@@ -36,6 +36,7 @@ COMMANDS = [
     "mgpvol evaluate takes --folds 2",
     "mgpvol diagnose m",
     "mgpvol compare m --take song.wav",
+    "mgpvol analyse takes -o notes.csv",
     "mgpvol apply m song.csv song.wav -o out.wav",
     "mgpvol transcribe song.wav",
     "mgpvol volume song.wav",

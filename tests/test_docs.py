@@ -23,7 +23,7 @@ def demo(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/singing.md", "docs/bayesian.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/singing.md", "docs/research.md", "docs/bayesian.md"])
 def test_examples(page, demo, tmp_path, monkeypatch):
     shutil.copytree(demo, tmp_path / "mgpvol-demo")
     monkeypatch.chdir(tmp_path)
