@@ -6,11 +6,12 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from mgpvol.api.comparison import compare
     from mgpvol.api.models import fit, load
     from mgpvol.api.outputs import sing, write_curve, write_performance
     from mgpvol.api.recordings import apply, transcribe
     from mgpvol.api.research import analyse
-    from mgpvol.api.studies import compare, evaluate
+    from mgpvol.api.studies import evaluate
     from mgpvol.audio.volume import volume
     from mgpvol.diagnostics.convergence import diagnose
     from mgpvol.inference.gibbs.kernel import GibbsEM
@@ -67,7 +68,7 @@ _MODULES = {
     "VariancePrior": "mixture.priors",
     "analyse": "api.research",
     "apply": "api.recordings",
-    "compare": "api.studies",
+    "compare": "api.comparison",
     "diagnose": "diagnostics.convergence",
     "evaluate": "api.studies",
     "fit": "api.models",

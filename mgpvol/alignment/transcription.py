@@ -14,7 +14,7 @@ SHORTEST_NOTE = 9  # Cues closer than this belong to one onset.
 FEWEST_VOICED = 4  # Fewer frames of voice are the tracker's slip, as is a gap this short.
 LONGEST_CONSONANT = 15  # A longer gap in the voice is a rest.
 PITCH_LEAD = 3  # Singers move to a pitch before its note begins.
-ATTACK = 4  # On either side of an attack, loudness must differ by ATTACK_DB,
+ATTACK = 4  # On either side of an attack, volume must differ by ATTACK_DB,
 ATTACK_DB = 4.0  # which is more than vibrato makes.
 VOWEL = 6  # After an attack, most of these frames must have a pitch.
 CHANGE_COST = 6.0  # In frames that are wholly off pitch. Vibrato never earns this back.
@@ -23,10 +23,10 @@ PITCH_STEP = 0.25  # Semitones between the levels that a note may hold, as singe
 BACKGROUND_DB = 35  # This far below the loud singing, a pitch is hum or an echo.
 
 
-def transcribe(track: PitchTrack, loudness_db: np.ndarray) -> Score:
-    """The notes of a solo recording, from its pitch and its loudness every 10 ms. Pitches are not rounded."""
-    pitch = np.interp(np.arange(len(loudness_db)) * HOP, track.times, sung_pitch(track))
-    notes = _notes(pitch, loudness_db)
+def transcribe(track: PitchTrack, volume_db: np.ndarray) -> Score:
+    """The notes of a solo recording, from its pitch and its volume every 10 ms. Pitches are not rounded."""
+    pitch = np.interp(np.arange(len(volume_db)) * HOP, track.times, sung_pitch(track))
+    notes = _notes(pitch, volume_db)
     if not notes:
         raise InputError("no singing was heard; use a recording of one voice without accompaniment")
     start, end, pitches = np.array(notes).T
@@ -35,13 +35,13 @@ def transcribe(track: PitchTrack, loudness_db: np.ndarray) -> Score:
     return Score(start * HOP, (end - start) * HOP, np.clip(pitches, 0, 127))
 
 
-def _notes(pitch: np.ndarray, loudness_db: np.ndarray) -> list[tuple[int, int, float]]:
+def _notes(pitch: np.ndarray, volume_db: np.ndarray) -> list[tuple[int, int, float]]:
     """Each note's first frame, the frame after its voice ends, and its pitch."""
     voiced = ~np.isnan(pitch)
     if not voiced.any():
         return []
-    voiced &= loudness_db > np.percentile(loudness_db[voiced], 90) - BACKGROUND_DB
-    onsets, notes = _onsets(pitch, voiced, loudness_db), []
+    voiced &= volume_db > np.percentile(volume_db[voiced], 90) - BACKGROUND_DB
+    onsets, notes = _onsets(pitch, voiced, volume_db), []
     for start, following in zip(onsets, [*onsets[1:], len(pitch)], strict=True):
         frames = start + np.flatnonzero(voiced[start:following])
         rests = np.flatnonzero(np.diff(frames) > LONGEST_CONSONANT) + 1
@@ -51,23 +51,23 @@ def _notes(pitch: np.ndarray, loudness_db: np.ndarray) -> list[tuple[int, int, f
     return notes
 
 
-def _onsets(pitch: np.ndarray, voiced: np.ndarray, loudness_db: np.ndarray) -> list[int]:
+def _onsets(pitch: np.ndarray, voiced: np.ndarray, volume_db: np.ndarray) -> list[int]:
     """Attacks are the best timed, so they go first, and other cues count only where there is room for a note."""
     frames = np.flatnonzero(voiced)
     entries = frames[np.diff(frames, prepend=-np.inf) > FEWEST_VOICED]
     changes = frames[_pitch_changes(pitch[frames])] + PITCH_LEAD
     is_onset = np.zeros(len(pitch) + PITCH_LEAD + 1, bool)
-    for frame in np.r_[_attacks(loudness_db, voiced), entries, changes].tolist():
+    for frame in np.r_[_attacks(volume_db, voiced), entries, changes].tolist():
         too_near = slice(max(frame - SHORTEST_NOTE + 1, 0), frame + SHORTEST_NOTE)
         if not is_onset[too_near].any():
             is_onset[frame] = True
     return np.flatnonzero(is_onset).tolist()
 
 
-def _attacks(loudness_db: np.ndarray, voiced: np.ndarray) -> np.ndarray:
-    """Frames where the loudness climbs fastest on its way into a voiced sound, steepest first."""
-    rise = windows(loudness_db, 0, ATTACK).max(axis=1) - windows(loudness_db, -ATTACK, 0).min(axis=1)
-    amplitude = around(10 ** (loudness_db / 20), 1)  # In dB the climb is steepest while still inside the consonant.
+def _attacks(volume_db: np.ndarray, voiced: np.ndarray) -> np.ndarray:
+    """Frames where the volume climbs fastest on its way into a voiced sound, steepest first."""
+    rise = windows(volume_db, 0, ATTACK).max(axis=1) - windows(volume_db, -ATTACK, 0).min(axis=1)
+    amplitude = around(10 ** (volume_db / 20), 1)  # In dB the climb is steepest while still inside the consonant.
     slope = amplitude[:, -1] - amplitude[:, 0]
     steepest = (slope > 0) & (slope == around(slope, ATTACK).max(axis=1))
     into_vowel = windows(voiced, 1, VOWEL).mean(axis=1) > 0.5

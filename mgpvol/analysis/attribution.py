@@ -40,7 +40,7 @@ def attribute(
         else:
             raise InputError(
                 f"{take.path}: there is too little singing to tell whose it is; "
-                "give a take of a few seconds, and 10 s or more of each singer"
+                "give a take of a few seconds, 10 s or more of each singer, and models that were fitted with pitch"
             )
     return found
 

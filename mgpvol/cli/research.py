@@ -58,12 +58,12 @@ def compare(
 ) -> None:
     """Show what distinguishes singers."""
     from mgpvol.analysis.comparison import SUFFIXES
-    from mgpvol.api import studies
+    from mgpvol.api import comparison as comparing
 
-    inputs = studies.files_read([*singers, take])
+    inputs = comparing.files_read([*singers, take])
     check_output(plot, FIGURE_SUFFIXES, *inputs)
     check_output(out, SUFFIXES, *inputs)
-    comparison = studies.compare(singers, take, target=target, pattern=pattern, **options)
+    comparison = comparing.compare(singers, take, target=target, pattern=pattern, **options)
     typer.echo(json.dumps(comparison.as_dict()) if as_json else comparison)
     if out:
         comparison.save(out)

@@ -9,11 +9,11 @@ from mgpvol.backbone.errors import InputError
 TIMES = np.arange(400) / 100
 
 
-def heard(pitch, loudness_db):
+def heard(pitch, volume_db):
     voiced = ~np.isnan(pitch)
     frequency = 440 * 2 ** ((np.where(voiced, pitch, 40) - 69) / 12)
     track = SimpleNamespace(times=TIMES, frequency=frequency, confidence=voiced * 1.0, voiced=voiced)
-    return transcribe(track, loudness_db=loudness_db)
+    return transcribe(track, volume_db=volume_db)
 
 
 def test_notes_start_at_entries_steps_and_consonants():

@@ -103,3 +103,14 @@ def test_densities_of_unlike_quantities_are_refused(singer, takes_folder, unseen
     linear = mgpvol.fit(takes_folder, target="volume", scale="linear", sweeps=2, align=False)
     with pytest.raises(mgpvol.InputError, match="b: its volume is in × median, and a's in dB"):
         mgpvol.compare({"a": singer, "b": linear}, unseen)
+
+
+def test_singers_of_one_name_stay_apart(studio, tmp_path, monkeypatch):
+    for year in ("2023", "2024"):
+        for name in ("rising", "falling"):
+            shutil.copytree(
+                studio / "singers" / name, tmp_path / year / name, ignore=shutil.ignore_patterns("*[123].*")
+            )
+    monkeypatch.chdir(tmp_path)
+    assert list(mgpvol.compare(["2023/rising", "2024/rising"]).profiles) == ["2023/rising", "2024/rising"]
+    assert list(mgpvol.compare(["2023", "2024"]).profiles) == ["falling", "rising", "2024/falling", "2024/rising"]
