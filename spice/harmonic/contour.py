@@ -1,6 +1,7 @@
 """A rough pitch every `HOP` samples, and what can be read from its shape."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,57 +10,78 @@ from spice.units import nearby
 
 LEAP = 2.5  # Semitones between two frames beyond which the pitch jumped and did not glide.
 SHARPEST_BEND = 2.0  # Semitones per frame². The deepest and fastest vibrato reaches 1.5; more is a corner.
-# Second differences at 20 ms, joined by straight lines, miss a tenth of the curvature of a vibrato at 6 Hz.
-BEND_SHORTFALL = 1.1
+# Second differences at 20 ms, joined by straight lines, miss a sixth of the curvature of a fast vibrato.
+BEND_SHORTFALL = 1.2
+DOUBTFUL = 0.5  # A less confident frame's error would pass for curvature.
+MOST_FLATTENING = 0.25  # Semitones. Enough for a vibrato of ±150 cents at 8 Hz.
 STEADY_REACH = 2  # Frames either side: beyond the longest window's.
 
 BRISK_STEP = 0.3  # Semitones a frame from which the pitch counts as moving.
-SYLLABLE, PHRASE = 8, 75  # Frames either side.
+SYLLABLE, PHRASE = 14, 69  # Frames either side.
 CONTOUR_FRAMES = SYLLABLE + PHRASE  # No result depends on a frame further away.
 BREAK_EXPONENT = 4  # Makes one unvoiced frame in a syllable count as a good part of a break.
+BREAK_WEIGHT, RESTLESS = 0.28, 0.83  # The line that best parts speech from song. It misplaces 2% of either.
+FEWEST_BREAKS = 0.2  # With fewer, a pitch that keeps moving is a vibrato.
 
 
 @dataclass(frozen=True)
 class Contour:
-    """(frames,) MIDI `pitch` and its `confidence`, from 0 to 1, in the frames from number `first` on.
+    """(frames,) MIDI `pitch` and the chance of `voicing`, in the frames from number `first` on.
 
     Frame i is centred on sample `i * HOP`. The methods take places, which are fractional frame numbers.
     """
 
     pitch: np.ndarray
-    confidence: np.ndarray
+    voicing: np.ndarray
     first: int = 0
+    precision: np.ndarray | float = 1.0  # The chance that a voiced frame's pitch is within 50 cents.
     alone: np.ndarray | float = 1.0  # From 0 in noise or backing to 1 without.
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """The chance that each frame is voiced and right."""
+        return self.voicing * self.precision
+
+    @cached_property
+    def spoken(self) -> np.ndarray:
+        """Whether, over the phrase around each frame, the pitch keeps moving and breaking off as in speech."""
+        moving = np.minimum(np.abs(np.gradient(self.pitch)) / BRISK_STEP, 1)
+        broken = 1 - _running_mean(self.voicing, SYLLABLE) ** BREAK_EXPONENT
+        voiced = _running_mean(self.voicing, PHRASE) + 1e-9
+        movement, breaks = (_running_mean(values * self.voicing, PHRASE) / voiced for values in (moving, broken))
+        return (movement + BREAK_WEIGHT * breaks > RESTLESS) & (breaks > FEWEST_BREAKS)
+
+    @cached_property
+    def curvature(self) -> np.ndarray:
+        """The second derivative in semitones per sample², or 0 at a corner or beside a doubtful frame."""
+        bend = np.diff(nearby(self.pitch, 1), 2)[:, 0]
+        smooth = (np.abs(bend) < SHARPEST_BEND) & (nearby(self.confidence, 1).min(1) > DOUBTFUL)
+        return BEND_SHORTFALL * smooth * bend / HOP**2
 
     def between(self, values: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Any (frames,) `values`, joined by straight lines."""
         return np.interp(places - self.first, np.arange(len(self.pitch)), values)
 
     def pitch_at(self, places: np.ndarray) -> np.ndarray:
-        """The pitch between frames: a glide, or across a leap that of the nearer and surer frame."""
-        before, part = places.astype(int) - self.first, places % 1
-        after = np.minimum(before + 1, len(self.pitch) - 1)
+        """The pitch between frames: a glide that leans to the surer, or across a leap that of the nearer and surer."""
+        whole, part = places.astype(int) - self.first, places % 1
+        before, after = np.minimum([whole, whole + 1], len(self.pitch) - 1)
         step = self.pitch[after] - self.pitch[before]
-        later_wins = part * self.confidence[after] > (1 - part) * self.confidence[before]
-        return self.pitch[before] + step * np.where(np.abs(step) < LEAP, part, later_wins)
+        earlier, later = (1 - part) * (self.confidence[before] + 1e-9), part * (self.confidence[after] + 1e-9)
+        return self.pitch[before] + step * np.where(np.abs(step) < LEAP, later / (earlier + later), later > earlier)
 
-    def curvature_at(self, places: np.ndarray) -> np.ndarray:
-        """The second derivative in semitones per sample², or 0 at a corner."""
-        bend = np.zeros(len(self.pitch))
-        bend[1:-1] = np.diff(self.pitch, 2)
-        bend[np.abs(bend) > SHARPEST_BEND] = 0
-        return BEND_SHORTFALL * self.between(bend, places) / HOP**2
+    def slope_at(self, places: np.ndarray) -> np.ndarray:
+        """The first derivative in semitones per sample, or 0 at a leap."""
+        step = self.pitch_at(places + 0.5) - self.pitch_at(np.maximum(places - 0.5, self.first))
+        return step * (np.abs(step) < LEAP) / HOP
+
+    def flattening_at(self, places: np.ndarray, variance: np.ndarray | float) -> np.ndarray:
+        """The semitones, σ²·p″/2, that averaging over a time of `variance` samples² adds to the pitch p."""
+        return np.clip(variance * self.between(self.curvature, places) / 2, -MOST_FLATTENING, MOST_FLATTENING)
 
     def steadiness_at(self, places: np.ndarray) -> np.ndarray:
         """The least confidence nearby: about 1 inside a clear note, and 0 near its ends or in company."""
         return self.between(nearby(self.confidence * self.alone, STEADY_REACH).min(1), places)
-
-    def restlessness_at(self, places: np.ndarray) -> np.ndarray:
-        """From 0 on a held note to 2 where the pitch keeps moving and breaking off, as in speech, over a phrase."""
-        moving = np.minimum(np.abs(np.gradient(self.pitch)) / BRISK_STEP, 1)
-        broken = 1 - _running_mean(self.confidence, SYLLABLE) ** BREAK_EXPONENT
-        weighted = _running_mean((moving + broken) * self.confidence, PHRASE)
-        return self.between(weighted / (_running_mean(self.confidence, PHRASE) + 1e-9), places)
 
 
 def _running_mean(values: np.ndarray, reach: int) -> np.ndarray:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from spice.harmonic.algebra import product
+from spice.harmonic.contour import LEAP
 from spice.harmonic.network import BIN_SEMITONES, PITCHES
-from spice.units import excerpt
+from spice.units import excerpt, nearby
 
 PEAK_REACH = 6  # Bins either side that are averaged: a peak is this wide on a glide.
 RIGHT_REACH = 2  # Bins either side that count as right: 50 cents.
@@ -13,6 +14,8 @@ SUPPORT_FRAMES = 7  # Either side: half a short note.
 SUPPORT_SEMITONES = 1.5  # How far a voice usually strays in that time.
 LEAST_SUPPORT = 0.01  # So that a new note can win without any.
 SUPPORT_EXPONENT = 2  # In company. Frames before and after each count once, as in a Markov chain.
+NEIGHBOUR_WEIGHT = 0.25  # In company, of each frame beside the one that is steadied.
+SURE = (0.96, 0.99)  # The confidence at which a frame needs that less, and not at all.
 
 _SEMITONES = PITCHES.reshape(-1, round(1 / BIN_SEMITONES)).mean(1)
 _NEARNESS = np.exp(-0.5 * np.square((PITCHES[:, None] - _SEMITONES) / SUPPORT_SEMITONES)).round(4)
@@ -50,3 +53,11 @@ def peaks(chances: np.ndarray, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray
     pitch = PITCHES[0] + BIN_SEMITONES * np.average(around, 1, near)
     right = near[:, np.abs(offsets) <= RIGHT_REACH].sum(1)
     return pitch, np.minimum(right / chances.sum(1), 1)
+
+
+def steadied(pitch: np.ndarray, confidence: np.ndarray, company: np.ndarray) -> np.ndarray:
+    """As its `company` rises from 0 to 1, draw each frame's pitch towards those of its surer neighbours."""
+    steps = nearby(pitch, 1) - pitch[:, None]
+    weights = nearby(confidence + 1e-9, 1) * (np.abs(steps) < LEAP)
+    weights[:, ::2] *= NEIGHBOUR_WEIGHT * (company * np.interp(confidence, SURE, (1, 0)))[:, None]
+    return pitch + np.average(steps, 1, weights)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -9,12 +10,12 @@ from torch import Tensor
 
 from spice.encoder import UNBOUNDED, Encoder, Reading
 from spice.harmonic.contour import CONTOUR_FRAMES, Contour
-from spice.harmonic.decoding import SUPPORT_FRAMES, likeliest_bins, peaks, within
+from spice.harmonic.decoding import SUPPORT_FRAMES, likeliest_bins, peaks, steadied, within
 from spice.harmonic.level import relative_level, without_offset
 from spice.harmonic.network import CONTEXT_FRAMES, HarmonicNetwork, Logits
 from spice.harmonic.refinement import refine
 from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
-from spice.units import RATE, excerpt
+from spice.units import RATE, excerpt, nearby
 
 VOICING_THRESHOLD = 0.6  # The best for overall accuracy on singing.
 PLAUSIBLE = 0.02  # With less chance than this inside the bounds, the sound lies outside them.
@@ -24,6 +25,10 @@ HELD_STEP, HELD_CONFIDENCE = 0.3, 0.8  # A note rings on while it moves fewer se
 TRUSTED_ALONE = (0.4, 0.85)  # The network's chances of that, from no trust to full.
 CHANCE_CLARITY = 0.2  # Noise reaches this. In company, trust is the clarity above it.
 TRUSTED_GAP = 0.8  # Semitones from the network's pitch at which a period in company counts for half of that.
+ROUGH_VARIANCE = 100**2  # Samples², of the time over which the network's pitch, joined by lines, is averaged.
+PURE_CLARITY = (0.93, 0.97)  # A waveform that repeats so exactly leaves no doubt of its pitch.
+# A lone note is blurred where, within so many frames, it is surely voiced but its pitch is less precise than this.
+BLUR_REACH, SURELY_VOICED, BLURRED = 3, 0.9, 0.97
 
 
 class HarmonicEncoder(Encoder):
@@ -63,9 +68,11 @@ class HarmonicEncoder(Encoder):
         pitch, share = peaks(chances, likeliest_bins(chances, voicing, 1 - alone))
         voicing *= np.minimum(chances.sum(1) / PLAUSIBLE, 1)
         voicing *= np.interp(_note_level(relative_level(audio)[frames], pitch, share * voicing), FAINT_DECIBELS, (0, 1))
-        contour = Contour(pitch, share * voicing, int(frames[0]), alone)
+        pitch = steadied(pitch, share * voicing, 1 - alone)
+        contour = _deblurred(audio, Contour(pitch, voicing, int(frames[0]), share, alone), places)
 
-        rough, (sharp, clarity) = contour.pitch_at(places), refine(audio, places, contour)
+        rough = contour.pitch_at(places) - contour.flattening_at(places, ROUGH_VARIANCE)
+        sharp, clarity = refine(audio, places, contour)
         trust = _trust(contour.between(alone, places), clarity, sharp - rough)
         return Reading(
             height=rough + trust * (sharp - rough),
@@ -95,6 +102,21 @@ def _note_level(level: np.ndarray, pitch: np.ndarray, confidence: np.ndarray) ->
     holds = (np.abs(np.diff(pitch, prepend=pitch[0])) < HELD_STEP) & (confidence > HELD_CONFIDENCE)
     stairs = 1000.0 * np.cumsum(~holds)  # Each note stands above all before it, so a running maximum starts anew.
     return np.maximum.accumulate(level + stairs) - stairs
+
+
+def _deblurred(audio: np.ndarray, contour: Contour, places: np.ndarray) -> Contour:
+    """Measure the frames near `places` that the network hears too vaguely to show their curvature, as in a low sine."""
+    frames = contour.first + np.arange(len(contour.pitch))
+    inside = nearby(contour.voicing * contour.alone, BLUR_REACH).min(1) > SURELY_VOICED
+    vague = nearby(contour.confidence, BLUR_REACH).mean(1) < BLURRED
+    needed = (frames > places[0] - BLUR_REACH) & (frames < places[-1] + BLUR_REACH)
+    rows = np.flatnonzero(inside & vague & needed & ~contour.spoken)
+    if len(rows) == 0:
+        return contour
+    pitch, precision = contour.pitch.copy(), np.full(len(frames), contour.precision)
+    pitch[rows], clarity = refine(audio, frames[rows], contour)
+    precision[rows] = np.maximum(precision[rows], np.interp(clarity, PURE_CLARITY, (0, 1)))
+    return replace(contour, pitch=pitch, precision=precision)
 
 
 def _trust(alone: np.ndarray, clarity: np.ndarray, gap: np.ndarray) -> np.ndarray:

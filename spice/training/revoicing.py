@@ -8,14 +8,14 @@ from scipy.ndimage import binary_dilation, gaussian_filter1d
 from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.voice import pulse_train, wander
 from spice.harmonic.contour import Contour
-from spice.harmonic.refinement import RESTLESSNESS
 from spice.harmonic.spectrum import HOP
 from spice.training.clip import Clip, exact_clip, measured_clip
 from spice.training.synthesis import roughness
 from spice.units import RATE, speed
 
 SIZE, STEP = 512, 128  # Of the short-time spectra: 32 ms follows a consonant.
-LOWEST_CENTRE, HIGHEST_CENTRE = 41, 68  # The new median pitch: from a low man's speech to a high woman's song.
+SUNG_CENTRES, SPOKEN_CENTRES = (41, 68), (38, 60)  # The new median pitch: from a low man's to a high woman's.
+PITCH_LIMITS = (29, 92)
 FURTHEST_MOVE = 14  # Semitones. Further than this, the timbre no longer suits the pitch.
 FORMANT_SHARE = 0.2  # Formants move by about this share of the pitch's move, as between men and women.
 STRETCH = (0.8, 1.3)  # Of the contour about its median.
@@ -29,13 +29,13 @@ def revoiced(audio: np.ndarray, pitch: np.ndarray, voiced: np.ndarray, rng: np.r
 
     At least two frames must be voiced.
     """
-    restlessness = Contour(pitch, 1.0 * voiced).restlessness_at(np.flatnonzero(voiced))
-    is_speech = np.median(restlessness) > np.mean(RESTLESSNESS)
+    is_speech = Contour(pitch, 1.0 * voiced).spoken[voiced].mean() > 0.5
     usual = float(np.median(pitch[voiced]))
-    move = np.clip(rng.uniform(LOWEST_CENTRE, HIGHEST_CENTRE) - usual, -FURTHEST_MOVE, FURTHEST_MOVE)
+    centre = rng.uniform(*(SPOKEN_CENTRES if is_speech else SUNG_CENTRES))
+    move = np.clip(centre - usual, -FURTHEST_MOVE, FURTHEST_MOVE)
     new_pitch = usual + move + rng.uniform(*STRETCH) * (_every_sample(pitch, voiced, len(audio)) - usual)
     new_pitch += rng.uniform(0, MOST_JITTER) * wander(len(audio), JITTER_SPACING, rng)
-    new_pitch = np.clip(new_pitch, LOWEST_CENTRE - 12, HIGHEST_CENTRE + 24)
+    new_pitch = np.clip(new_pitch, *PITCH_LIMITS)
     if rng.random() < TRAILING_SHARE:
         voiced = binary_dilation(voiced)
 

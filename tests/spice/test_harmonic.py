@@ -6,7 +6,7 @@ import spice
 from mgpvol.backbone.pitch import to_hertz, to_pitch
 from spice.harmonic.contour import Contour
 from spice.harmonic.network import CONTEXT_FRAMES, PITCHES
-from spice.harmonic.refinement import RESTLESSNESS, refine
+from spice.harmonic.refinement import refine
 from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
 from spice.training.harmonic import pitch_loss
 from spice.training.mixing import Mixer
@@ -59,7 +59,10 @@ def test_speech_is_restless_and_song_is_not():
     frames = np.arange(200)
     speech = Contour(50 + 2 * np.sin(frames / 5), 1.0 * (frames % 15 < 10))
     song = Contour(60 + 2 * (frames // 40) + 0.5 * np.sin(0.7 * frames), 1.0 * (frames % 80 < 75))
-    assert song.restlessness_at(frames).max() < np.mean(RESTLESSNESS) < speech.restlessness_at(frames).min()
+    vibrato = Contour(60 + 1.5 * np.sin(0.8 * frames), np.ones(200))
+    assert speech.spoken.all()
+    assert not song.spoken.any()
+    assert not vibrato.spoken.any()
 
 
 def test_examples_repeat_at_the_period_of_their_targets():

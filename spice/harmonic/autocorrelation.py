@@ -1,0 +1,67 @@
+"""How nearly frames of a waveform repeat at each lag, and the lag at which they do so best."""
+
+from functools import cache
+
+import numpy as np
+import torch
+
+WINDOW_STEP = 16  # Lengths are rounded to multiples of this, so that the windows can be tabulated.
+TAPER = 0.7  # The share of a window that its two cosine flanks take.
+EFFECTIVE_LENGTH = 1 - 5 / 8 * TAPER  # Of the squared window, as a share of its whole length.
+
+STRAYING_COST = 2.0  # Clarity that a peak forfeits, per squared period from the expected lag,
+MOST_COST = 0.4  # but no more than this, so that a much clearer peak wins from an octave away.
+
+
+def autocorrelation(frames: np.ndarray, lengths: np.ndarray, longest: int) -> np.ndarray:
+    """(frames, lags 0 to `longest`), under windows of these `lengths`. It spoils the frames.
+
+    It is divided by the window's own, as in Boersma (1993), so that a periodic sound gives 1 at its period.
+    """
+    windows, expected = _windows(frames.shape[1])
+    steps = np.rint(lengths / WINDOW_STEP).astype(int)
+    frames *= windows[steps]
+    products = _circular_products(frames)[:, : longest + 1]
+    return products / (products[:, :1] * expected[steps, : longest + 1] + np.float32(1e-30))
+
+
+def averaging_variance(length: np.ndarray, lag: np.ndarray) -> np.ndarray:
+    """In samples², of the time over which a peak at this lag, under a window of this length, averages the pitch."""
+    # Pairs of samples a lag apart fill the window less about half a lag, and each pair spans a lag itself.
+    return ((EFFECTIVE_LENGTH * length - lag / 2) ** 2 + lag**2) / 12
+
+
+def best_peak(
+    likeness: np.ndarray, expected: np.ndarray, period: np.ndarray, shortest: np.ndarray, longest: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The fractional lag and the height of each row's best peak between two lags; or the `expected` lag and 0."""
+    before, here, after = likeness[:, :-2], likeness[:, 1:-1], likeness[:, 2:]
+    rows, columns = np.divmod(np.flatnonzero((here > before) & (here >= after)), here.shape[1])
+    lags = columns + 1
+    cost = np.minimum(STRAYING_COST * np.square((lags - expected[rows]) / period[rows]), MOST_COST)
+    merit = np.zeros(here.shape, np.float32)
+    merit[rows, columns] = (here[rows, columns] - cost) * ((lags > shortest[rows]) & (lags < longest[rows]))
+    best = np.arange(len(expected)), merit.argmax(1)
+    found = merit[best] > 0
+
+    # The vertex of a parabola through the peak and its neighbours.
+    sharpness = 2 * here[best] - before[best] - after[best]
+    shift = (after[best] - before[best]) / np.maximum(2 * sharpness, 1e-9)
+    return np.where(found, best[1] + 1 + shift, expected), here[best] * found
+
+
+def _circular_products(frames: np.ndarray) -> np.ndarray:
+    """Σₜ xₜ·xₜ₊τ for each row and lag τ. torch's transform is the fastest at hand."""
+    spectra = torch.fft.rfft(torch.from_numpy(frames)).numpy()
+    spectra *= spectra.conj()
+    return torch.fft.irfft(torch.from_numpy(spectra)).numpy()
+
+
+@cache
+def _windows(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Tukey windows of 0, 1, 2 … times `WINDOW_STEP` samples amid `size`, and their autocorrelations, from 1 down."""
+    halves = np.maximum(np.arange(0, size + 1, WINDOW_STEP), WINDOW_STEP)[:, None] / 2
+    from_edge = 1 - np.abs(np.arange(size) - size // 2) / halves
+    windows = (np.sin(np.pi / 2 * np.clip(from_edge / TAPER, 0, 1)) ** 2).astype(np.float32)
+    products = _circular_products(windows)
+    return windows, np.maximum(products / products[:, :1], np.float32(1e-3))
