@@ -1,6 +1,7 @@
 """How nearly frames of a waveform repeat at each lag, and the lag at which they do so best."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,8 +14,47 @@ STRAYING_COST = 2.0  # Clarity that a peak forfeits, per squared period from the
 MOST_COST = 0.4  # but no more than this, so that a much clearer peak wins from an octave away.
 
 
-def autocorrelation(frames: np.ndarray, lengths: np.ndarray, longest: int) -> np.ndarray:
-    """(frames, lags 0 to `longest`), under windows of these `lengths`. It spoils the frames.
+class Search(NamedTuple):
+    """Where to look in each frame. All are (frames,) numbers of samples."""
+
+    window: np.ndarray
+    expected: np.ndarray  # The lag: one period or a few.
+    period: np.ndarray
+    shortest: np.ndarray
+    longest: np.ndarray
+
+    def of(self, rows: np.ndarray, step: int = 1) -> "Search":
+        """For these frames only, if they hold every `step`-th sample."""
+        return Search(*(samples[rows] / step for samples in self))
+
+
+def best_lag(frames: np.ndarray, search: Search) -> tuple[np.ndarray, np.ndarray]:
+    """The fractional lag and the height of each frame's best peak, or else the expected lag and 0. Spoils `frames`."""
+    likeness = _autocorrelation(frames, search.window, int(search.longest.max()) + 1)
+    before, here, after = likeness[:, :-2], likeness[:, 1:-1], likeness[:, 2:]
+    rows, columns = np.divmod(np.flatnonzero((here > before) & (here >= after)), here.shape[1])
+    lags = columns + 1
+    straying = np.square((lags - search.expected[rows]) / search.period[rows])
+    allowed = (lags > search.shortest[rows]) & (lags < search.longest[rows])
+    merit = np.zeros(here.shape, np.float32)
+    merit[rows, columns] = (here[rows, columns] - np.minimum(STRAYING_COST * straying, MOST_COST)) * allowed
+    best = np.arange(len(frames)), merit.argmax(1)
+    found = merit[best] > 0
+
+    # The vertex of a parabola through the peak and its neighbours.
+    left, top, right = before[best], here[best], after[best]
+    shift = (right - left) / np.maximum(2 * (2 * top - left - right), 1e-9)
+    return np.where(found, best[1] + 1 + shift, search.expected), top * found
+
+
+def averaging_variance(window: np.ndarray, lag: np.ndarray) -> np.ndarray:
+    """In samples², of the time over which a peak at this lag, under a window of this length, averages the pitch."""
+    # Pairs of samples a lag apart fill the window less about half a lag, and each pair spans a lag itself.
+    return ((EFFECTIVE_LENGTH * window - lag / 2) ** 2 + lag**2) / 12
+
+
+def _autocorrelation(frames: np.ndarray, lengths: np.ndarray, longest: int) -> np.ndarray:
+    """(frames, lags 0 to `longest`), under windows of these `lengths`.
 
     It is divided by the window's own, as in Boersma (1993), so that a periodic sound gives 1 at its period.
     """
@@ -23,31 +63,6 @@ def autocorrelation(frames: np.ndarray, lengths: np.ndarray, longest: int) -> np
     frames *= windows[steps]
     products = _circular_products(frames)[:, : longest + 1]
     return products / (products[:, :1] * expected[steps, : longest + 1] + np.float32(1e-30))
-
-
-def averaging_variance(length: np.ndarray, lag: np.ndarray) -> np.ndarray:
-    """In samples², of the time over which a peak at this lag, under a window of this length, averages the pitch."""
-    # Pairs of samples a lag apart fill the window less about half a lag, and each pair spans a lag itself.
-    return ((EFFECTIVE_LENGTH * length - lag / 2) ** 2 + lag**2) / 12
-
-
-def best_peak(
-    likeness: np.ndarray, expected: np.ndarray, period: np.ndarray, shortest: np.ndarray, longest: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The fractional lag and the height of each row's best peak between two lags; or the `expected` lag and 0."""
-    before, here, after = likeness[:, :-2], likeness[:, 1:-1], likeness[:, 2:]
-    rows, columns = np.divmod(np.flatnonzero((here > before) & (here >= after)), here.shape[1])
-    lags = columns + 1
-    cost = np.minimum(STRAYING_COST * np.square((lags - expected[rows]) / period[rows]), MOST_COST)
-    merit = np.zeros(here.shape, np.float32)
-    merit[rows, columns] = (here[rows, columns] - cost) * ((lags > shortest[rows]) & (lags < longest[rows]))
-    best = np.arange(len(expected)), merit.argmax(1)
-    found = merit[best] > 0
-
-    # The vertex of a parabola through the peak and its neighbours.
-    sharpness = 2 * here[best] - before[best] - after[best]
-    shift = (after[best] - before[best]) / np.maximum(2 * sharpness, 1e-9)
-    return np.where(found, best[1] + 1 + shift, expected), here[best] * found
 
 
 def _circular_products(frames: np.ndarray) -> np.ndarray:

@@ -86,6 +86,7 @@ class Contour:
 
 def _running_mean(values: np.ndarray, reach: int) -> np.ndarray:
     """The mean within `reach` frames of each, of those that exist: the end of the audio is not a break in the voice."""
-    box = np.ones(2 * reach + 1)
-    sums, counts = (np.convolve(terms, box)[reach:-reach] for terms in (values, np.ones(len(values))))
-    return sums / counts
+    frames = np.arange(len(values))
+    starts, stops = np.maximum(frames - reach, 0), np.minimum(frames + reach + 1, len(values))
+    sums = np.concatenate([[0], values.cumsum(dtype=float)])
+    return (sums[stops] - sums[starts]) / (stops - starts)

@@ -28,7 +28,7 @@ TRUSTED_GAP = 0.8  # Semitones from the network's pitch at which a period in com
 ROUGH_VARIANCE = 100**2  # Samples², of the time over which the network's pitch, joined by lines, is averaged.
 PURE_CLARITY = (0.93, 0.97)  # A waveform that repeats so exactly leaves no doubt of its pitch.
 # A lone note is blurred where, within so many frames, it is surely voiced but its pitch is less precise than this.
-BLUR_REACH, SURELY_VOICED, BLURRED = 3, 0.9, 0.97
+BLUR_REACH, SURELY_VOICED, BLURRED = 6, 0.9, 0.97
 
 
 class HarmonicEncoder(Encoder):

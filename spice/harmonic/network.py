@@ -1,14 +1,14 @@
 """The network. Every layer slides along log frequency, so a transposed input gives a transposed answer."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from spice.harmonic.spectrum import BINS_PER_OCTAVE, LOWEST_PITCH, OCTAVES, WINDOWS
+from spice.harmonic.spectrum import BINS_PER_OCTAVE, LOWEST_PITCH, WINDOWS
 
 PITCH_OCTAVES = 7  # To 4,435 Hz, just above a piano's top note.
 BIN_SEMITONES = 12 / BINS_PER_OCTAVE
@@ -47,7 +47,7 @@ class HarmonicNetwork(nn.Module):
     def __init__(self, width: int, partial_width: int, harmonic_width: int, stride: int, skips: Sequence[int]) -> None:
         super().__init__()
         self.stride = stride
-        self.partials = _Conv(FOLD * len(WINDOWS), partial_width, (3, 3))
+        self.partials = _PairedConv(FOLD * len(WINDOWS), partial_width)
         self.harmonics = _HarmonicConv(partial_width, harmonic_width)
         self.narrow = nn.Linear(FOLD * harmonic_width, width)
         self.near = _Conv(width, width, (3, 3))
@@ -79,13 +79,15 @@ class HarmonicNetwork(nn.Module):
 
     def _weigh(self, evidence: Tensor, best: Tensor) -> Tensor:
         """Add what rivals, octaves and distant frames say of each pitch. That changes slowly, so frames share it."""
-        frames = evidence.unflatten(1, (-1, self.stride))
-        pooled = frames.mean(2)
-        rivals = self.rivals(best.unflatten(1, (-1, self.stride)).mean(2))
-        context = self.octaves(pooled + rivals)
+        pooled = self._pool(evidence)
+        context = self.octaves(pooled + self.rivals(self._pool(best)))
         for layer in self.far:
             context = context + layer(pooled + context)
-        return (frames + context[:, :, None]).flatten(1, 2)
+        return (evidence.unflatten(1, (-1, self.stride)) + context[:, :, None]).flatten(1, 2)
+
+    def _pool(self, x: Tensor) -> Tensor:
+        """The means of `stride` frames."""
+        return F.avg_pool2d(x.permute(0, 3, 1, 2), (self.stride, 1)).permute(0, 2, 3, 1)
 
 
 def _fold(x: Tensor) -> Tensor:
@@ -106,36 +108,53 @@ def _strongest(x: Tensor) -> Tensor:
 class _Conv(nn.Module):
     """A convolution over frames and positions, and a ReLU. Its weight is a matrix, as the Muon optimiser needs.
 
-    The subclasses dilate it by reshaping their input, which trains twice as fast on a CPU as torch's dilation.
+    Some subclasses dilate it by reshaping their input, which trains twice as fast on a CPU as torch's dilation.
     """
 
-    def __init__(
-        self, inputs: int, outputs: int, size: Pair, padding: Pair | None = None, stride: Pair = (1, 1)
-    ) -> None:
+    def __init__(self, inputs: int, outputs: int, size: Pair) -> None:
         super().__init__()
-        self.size, self.stride, self.padding = size, stride, padding or (size[0] // 2, size[1] // 2)
+        self.size = size
         self.matrix = nn.Linear(size[0] * size[1] * inputs, outputs)
 
+    @property
+    def kernel(self) -> Tensor:
+        """(outputs, *size, inputs)"""
+        return self.matrix.weight.unflatten(1, (*self.size, -1))
+
     def forward(self, x: Tensor) -> Tensor:
-        weight = self.matrix.weight.unflatten(1, (*self.size, -1)).permute(0, 3, 1, 2)
-        y = F.conv2d(x.permute(0, 3, 1, 2), weight, self.matrix.bias, self.stride, self.padding)
-        return y.relu_().permute(0, 2, 3, 1)
+        return _convolve(x, self.kernel, self.matrix.bias, padding=(self.size[0] // 2, self.size[1] // 2))
+
+
+def _convolve(x: Tensor, kernel: Tensor, bias: Tensor, **options: Any) -> Tensor:
+    """torch's convolution and a ReLU, with channels last."""
+    return F.conv2d(x.permute(0, 3, 1, 2), kernel.permute(0, 3, 1, 2), bias, **options).relu_().permute(0, 2, 3, 1)
+
+
+class _PairedConv(_Conv):
+    """A 3 × 3 convolution that gives two positions at once, since a few outputs fill only half a vector register."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, (3, 3))
+
+    def forward(self, x: Tensor) -> Tensor:
+        kernel = torch.cat([F.pad(self.kernel, (0, 0, 0, 1)), F.pad(self.kernel, (0, 0, 1, 0))])
+        pairs = _convolve(x, kernel, self.matrix.bias.repeat(2), stride=(1, 2), padding=1)
+        return pairs.reshape(*x.shape[:3], -1)
 
 
 class _HarmonicConv(_Conv):
     """Joins, for each pitch in one frame, the partials at `RATIOS` in each of the octaves around it."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
-        taps = (OCTAVES_BELOW + 1 + OCTAVES_ABOVE) * len(RATIOS)
-        super().__init__(inputs, outputs, (taps, 1), padding=(0, 0), stride=(len(RATIOS), 1))
+        super().__init__(inputs, outputs, (OCTAVES_BELOW + 1 + OCTAVES_ABOVE, len(RATIOS)))
 
     def forward(self, x: Tensor) -> Tensor:
-        octaves = OCTAVES_BELOW + PITCH_OCTAVES + OCTAVES_ABOVE
-        silent_above = octaves + 1 - OCTAVES_BELOW - OCTAVES  # The ratios reach into one octave more.
-        padded = F.pad(x.flatten(0, 1), (0, 0, OCTAVES_BELOW * OCTAVE, silent_above * OCTAVE))
-        shifted = [padded[:, ratio : ratio + octaves * OCTAVE].unflatten(1, (octaves, OCTAVE)) for ratio in RATIOS]
-        ladder = torch.stack(shifted, 2).flatten(1, 2)  # (clips × frames, octaves × ratios, positions, channels)
-        return super().forward(ladder).flatten(1, 2).unflatten(0, x.shape[:2])
+        span = (OCTAVES_BELOW + PITCH_OCTAVES + OCTAVES_ABOVE) * OCTAVE
+        below = OCTAVES_BELOW * OCTAVE
+        padded = F.pad(x.flatten(0, 1), (0, 0, below, RATIOS[-1] + span - below - x.shape[2]))
+        ladder = torch.stack([padded[:, ratio : ratio + span] for ratio in RATIOS], 1)
+        gathered = _convolve(ladder, self.kernel.transpose(1, 2), self.matrix.bias, dilation=(1, OCTAVE))
+        return gathered[:, 0].unflatten(0, x.shape[:2])
 
 
 class _OctaveConv(_Conv):

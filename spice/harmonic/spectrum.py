@@ -1,10 +1,9 @@
 """The front end: spectra at three time scales on one log-frequency axis."""
 
-from itertools import pairwise
-
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from mgpvol.backbone.pitch import to_hertz
 from spice.units import RATE
@@ -16,7 +15,6 @@ LOWEST_PITCH = 25.0  # 34.6 Hz, below a bass guitar's lowest string.
 BINS_PER_OCTAVE = 48  # Quarter semitones.
 OCTAVES = 8  # To just past half the sample rate.
 BINS = OCTAVES * BINS_PER_OCTAVE
-BLOCK_EDGES = (0, 128, 192, 240, 272, 304, 320, 336, 352, 368, BINS)  # Narrower where bands are wide.
 SILENCE = 1e-8  # An amplitude well below one step of 24-bit audio.
 LEAST_POWER = 1e-24  # Keeps the square root away from zero and from subnormal numbers, which are slow.
 DYNAMIC_RANGE = 100  # Features are logarithmic down to 40 dB below the frame's peak, and linear beneath.
@@ -41,38 +39,42 @@ class LogSpectrum(nn.Module):
         frames = audio.unfold(-1, 2 * REACH, HOP)
         shared = audio[..., (self.stride - 1) * HOP // 2 :].unfold(-1, 2 * REACH, self.stride * HOP)
         longest, *others = self.scales
-        power = torch.stack([longest(shared).repeat_interleave(self.stride, 1), *(scale(frames) for scale in others)])
-        magnitude = power.add_(LEAST_POWER).sqrt_()
-        peaks = magnitude.amax(-1)
-        relative = magnitude.mul_(DYNAMIC_RANGE / (peaks.amax(0)[..., None] + SILENCE))
-        features = relative.add_(1).log_().mul_(0.5)
-        return features.permute(1, 2, 3, 0), peaks[-1].log()
+        slow = longest(shared)
+        scales = torch.stack([slow] * self.stride, -1).flatten(1), *(scale(frames) for scale in others)
+        magnitude = torch.stack(scales, 1).add_(LEAST_POWER).sqrt_()  # (bins, windows, clips × frames)
+        peaks = magnitude.amax(0)
+        features = magnitude.mul_(DYNAMIC_RANGE / (peaks.amax(0) + SILENCE)).add_(1).log_().mul_(0.5)
+        by_frame = features.flatten(0, 1).T.contiguous()  # torch is fastest at transposing a plain matrix.
+        return by_frame.view(*frames.shape[:2], BINS, -1), peaks[-1].log().view(frames.shape[:2])
 
 
 class _Scale(nn.Module):
-    """One window's power in triangular bands, a block at a time because the whole matrix is nearly empty."""
+    """One window's power in triangular bands. Their matrix is nearly empty, so each is a weighted bag of rows."""
 
     window: Tensor
+    rows: Tensor
+    starts: Tensor
+    weights: Tensor
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        centres = to_hertz(LOWEST_PITCH + np.arange(BINS) * 12 / BINS_PER_OCTAVE)
+        centres = to_hertz(LOWEST_PITCH + np.arange(BINS) * 12 / BINS_PER_OCTAVE)[:, None]
         widths = np.maximum(centres * (2 ** (1 / BINS_PER_OCTAVE) - 1), RATE / size)
-        distances = np.abs(np.fft.rfftfreq(size, 1 / RATE)[:, None] - centres)
-        bands = np.maximum(0, 1 - distances / widths)
-        bands = bands.repeat(2, axis=0)  # A row for each real part and each imaginary part.
-        blocks = [slice(*ends) for ends in pairwise(BLOCK_EDGES)]
-        used = [np.flatnonzero(bands[:, block].any(axis=1)) for block in blocks]
-        self.rows = [slice(int(rows[0]), int(rows[-1]) + 1) for rows in used]
-        for number, (rows, block) in enumerate(zip(self.rows, blocks, strict=True)):
-            weights = torch.tensor(bands[rows, block], dtype=torch.float32)
-            self.register_buffer(f"block_{number}", weights, persistent=False)
-        window = torch.hann_window(size, dtype=torch.float32) * 4 / size  # A sine then peaks at its amplitude.
-        self.register_buffer("window", window, persistent=False)
+        triangles = np.maximum(0, 1 - np.abs(np.fft.rfftfreq(size, 1 / RATE) - centres) / widths)
+        bands, rows = np.nonzero(triangles)
+        buffers = {
+            "window": torch.hann_window(size, dtype=torch.float32) * 4 / size,  # A sine then peaks at its amplitude.
+            "rows": torch.tensor(rows),
+            "starts": torch.tensor(np.searchsorted(bands, np.arange(BINS))),
+            "weights": torch.tensor(triangles[bands, rows], dtype=torch.float32),
+        }
+        for name, buffer in buffers.items():
+            self.register_buffer(name, buffer, persistent=False)
 
     def forward(self, frames: Tensor) -> Tensor:
+        """(bins, clips × frames) for (clips, frames, samples)."""
         half = len(self.window) // 2
-        spectrum = torch.fft.rfft(frames[..., REACH - half : REACH + half] * self.window)
-        power = torch.view_as_real(spectrum).flatten(-2).flatten(0, 1).square_()
-        bands = torch.cat([power[:, rows] @ getattr(self, f"block_{n}") for n, rows in enumerate(self.rows)], 1)
-        return bands.unflatten(0, frames.shape[:2])
+        spectrum = torch.fft.rfft(frames[..., REACH - half : REACH + half] * self.window).flatten(0, 1)
+        real, imaginary = torch.view_as_real(spectrum).square_().permute(2, 1, 0)
+        power = torch.add(real, imaginary, out=real.new_empty(real.shape))  # Transposed in the same pass.
+        return F.embedding_bag(self.rows, power, self.starts, mode="sum", per_sample_weights=self.weights)

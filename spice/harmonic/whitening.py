@@ -15,12 +15,15 @@ SIZE = 2 * HOP  # Of the frames that are filtered and added up again.
 BAND_HERTZ = 250  # The resolution of the formants: coarser than a speaker's harmonics.
 FAINTEST_BAND = 1e-4  # Of the strongest one's power. Fainter bands hold mostly noise, and are not raised in full.
 TILT_HERTZ = 150  # Power is left falling as 1/f² above this, since a harmonic's say in a period rises as f².
+HIGHEST_HERTZ = 3000  # Above this speech is mostly breath. Without it, every second sample is enough.
 
 _HERTZ = np.fft.rfftfreq(SIZE, 1 / RATE)
+_KEPT = int(np.searchsorted(_HERTZ, HIGHEST_HERTZ))  # Bins.
 _WINDOW = np.sin(np.pi * (np.arange(SIZE) + 0.5) / SIZE).astype(np.float32)  # Its squares add up to 1.
-_TILT = (1 / np.hypot(1, _HERTZ / TILT_HERTZ)).astype(np.float32)
-_CENTRES = np.arange(0, RATE / 2 + 1, BAND_HERTZ)
+_TILT = (1 / np.hypot(1, _HERTZ[:_KEPT] / TILT_HERTZ)).astype(np.float32)
+_CENTRES = np.arange(0, HIGHEST_HERTZ + 1, BAND_HERTZ)
 _BANDS = np.maximum(1 - np.abs(_HERTZ - _CENTRES[:, None]) / BAND_HERTZ, 0).astype(np.float32)  # (bands, bins)
+_BANDS[-1, _KEPT:] = 1  # The last band's gain holds beyond it.
 
 
 def _minimum_phase(log_gains: np.ndarray) -> np.ndarray:
@@ -29,21 +32,24 @@ def _minimum_phase(log_gains: np.ndarray) -> np.ndarray:
     return np.fft.rfft(2 * cepstra[:, :HOP], SIZE).imag
 
 
-_PHASES = _minimum_phase(_BANDS)  # Phase is linear in log gain, so each band adds its own.
+_GAINS = _BANDS[:, :_KEPT].copy()
+_PHASES = _minimum_phase(_BANDS)[:, :_KEPT].copy()  # Phase is linear in log gain, so each band adds its own.
 
 
 def whitened(audio: np.ndarray, start: int, length: int) -> np.ndarray:
     """As `excerpt`, through the inverse of each frame's formants and level."""
     first, last = start // HOP, (start + length) // HOP + 1
     blocks = excerpt(audio, (first - 1) * HOP, (last - first + 2) * HOP).reshape(-1, HOP)
-    spectra = torch.fft.rfft(torch.from_numpy(np.hstack([blocks[:-1], blocks[1:]]) * _WINDOW))
-    frames = torch.fft.irfft(spectra * _inverse_filters(spectra.numpy())).numpy() * _WINDOW
+    spectra = torch.fft.rfft(torch.from_numpy(np.hstack([blocks[:-1], blocks[1:]]) * _WINDOW)).numpy()
+    spectra[:, :_KEPT] *= _inverse_filters(spectra[:, :_KEPT])
+    spectra[:, _KEPT:] = 0
+    frames = torch.fft.irfft(torch.from_numpy(spectra)).numpy() * _WINDOW
     return (frames[:-1, HOP:] + frames[1:, :HOP]).ravel()[start % HOP :][:length]
 
 
-def _inverse_filters(spectra: np.ndarray) -> torch.Tensor:
+def _inverse_filters(spectra: np.ndarray) -> np.ndarray:
     """The (frames, bins) responses that leave of each spectrum's envelope only the tilt."""
-    power = product(np.square(np.abs(spectra)), _BANDS.T)
+    power = product(np.square(np.abs(spectra)), _GAINS.T)
     log_gains = -0.5 * np.log(power + FAINTEST_BAND * power.max(1, keepdims=True) + 1e-30)
-    gains, phases = np.exp(product(log_gains, _BANDS)) * _TILT, product(log_gains, _PHASES)
-    return torch.complex(torch.from_numpy(gains * np.cos(phases)), torch.from_numpy(gains * np.sin(phases)))
+    gains, phases = np.exp(product(log_gains, _GAINS)) * _TILT, product(log_gains, _PHASES)
+    return gains * (np.cos(phases) + 1j * np.sin(phases))
