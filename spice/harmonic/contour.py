@@ -45,16 +45,18 @@ class Contour:
     @cached_property
     def spoken(self) -> np.ndarray:
         """Whether, over the phrase around each frame, the pitch keeps moving and breaking off as in speech."""
-        moving = np.minimum(np.abs(np.gradient(self.pitch)) / BRISK_STEP, 1)
+        before, _, after = nearby(self.pitch, 1).T
+        moving = np.minimum(np.abs(after - before) / (2 * BRISK_STEP), 1)
         broken = 1 - _running_mean(self.voicing, SYLLABLE) ** BREAK_EXPONENT
-        voiced = _running_mean(self.voicing, PHRASE) + 1e-9
-        movement, breaks = (_running_mean(values * self.voicing, PHRASE) / voiced for values in (moving, broken))
+        voiced, *totals = _running_mean(self.voicing * np.array([np.ones(len(moving)), moving, broken]), PHRASE)
+        movement, breaks = totals / (voiced + 1e-9)
         return (movement + BREAK_WEIGHT * breaks > RESTLESS) & (breaks > FEWEST_BREAKS)
 
     @cached_property
     def curvature(self) -> np.ndarray:
         """The second derivative in semitones per sample², or 0 at a corner or beside a doubtful frame."""
-        bend = np.diff(nearby(self.pitch, 1), 2)[:, 0]
+        before, here, after = nearby(self.pitch, 1).T
+        bend = before - 2 * here + after
         smooth = (np.abs(bend) < SHARPEST_BEND) & (nearby(self.confidence, 1).min(1) > DOUBTFUL)
         return BEND_SHORTFALL * smooth * bend / HOP**2
 
@@ -65,14 +67,15 @@ class Contour:
     def pitch_at(self, places: np.ndarray) -> np.ndarray:
         """The pitch between frames: a glide that leans to the surer, or across a leap that of the nearer and surer."""
         whole, part = places.astype(int) - self.first, places % 1
-        before, after = np.minimum([whole, whole + 1], len(self.pitch) - 1)
+        before, after = np.minimum(whole, len(self.pitch) - 1), np.minimum(whole + 1, len(self.pitch) - 1)
         step = self.pitch[after] - self.pitch[before]
         earlier, later = (1 - part) * (self.confidence[before] + 1e-9), part * (self.confidence[after] + 1e-9)
         return self.pitch[before] + step * np.where(np.abs(step) < LEAP, later / (earlier + later), later > earlier)
 
     def slope_at(self, places: np.ndarray) -> np.ndarray:
         """The first derivative in semitones per sample, or 0 at a leap."""
-        step = self.pitch_at(places + 0.5) - self.pitch_at(np.maximum(places - 0.5, self.first))
+        earlier, later = self.pitch_at(np.maximum(np.add.outer([-0.5, 0.5], places), self.first))
+        step = later - earlier
         return step * (np.abs(step) < LEAP) / HOP
 
     def flattening_at(self, places: np.ndarray, variance: np.ndarray | float) -> np.ndarray:
@@ -86,7 +89,7 @@ class Contour:
 
 def _running_mean(values: np.ndarray, reach: int) -> np.ndarray:
     """The mean within `reach` frames of each, of those that exist: the end of the audio is not a break in the voice."""
-    frames = np.arange(len(values))
-    starts, stops = np.maximum(frames - reach, 0), np.minimum(frames + reach + 1, len(values))
-    sums = np.concatenate([[0], values.cumsum(dtype=float)])
-    return (sums[stops] - sums[starts]) / (stops - starts)
+    frames = np.arange(values.shape[-1])
+    starts, stops = np.maximum(frames - reach, 0), np.minimum(frames + reach, frames[-1])
+    sums = values.cumsum(-1, dtype=float)
+    return (sums[..., stops] - (sums - values)[..., starts]) / (stops + 1 - starts)

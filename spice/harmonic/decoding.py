@@ -1,5 +1,7 @@
 """From each frame's chances of every pitch to one pitch a frame."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from spice.harmonic.algebra import product
@@ -20,12 +22,17 @@ SURE = (0.96, 0.99)  # The confidence at which a frame needs that less, and not 
 _SEMITONES = PITCHES.reshape(-1, round(1 / BIN_SEMITONES)).mean(1)
 _NEARNESS = np.exp(-0.5 * np.square((PITCHES[:, None] - _SEMITONES) / SUPPORT_SEMITONES)).round(4)
 _NEARNESS = (_NEARNESS / _NEARNESS.sum(1, keepdims=True)).astype(np.float32)  # (bins, semitones)
+_OTHERS = np.delete(np.arange(2 * SUPPORT_FRAMES + 1), SUPPORT_FRAMES)
 
 
 def within(chances: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
     """The (frames, bins) chances, above 0 between these MIDI pitches and 0 outside them."""
-    inside = np.abs(PITCHES - np.clip(PITCHES, *bounds)) <= BIN_SEMITONES
-    return np.maximum(chances, np.float32(1e-20)) * inside.astype(np.float32)
+    return np.maximum(chances, np.float32(1e-20)) * _inside(*bounds)
+
+
+@lru_cache
+def _inside(low: float, high: float) -> np.ndarray:
+    return (np.abs(PITCHES - np.clip(PITCHES, low, high)) <= BIN_SEMITONES).astype(np.float32)
 
 
 def likeliest_bins(chances: np.ndarray, voicing: np.ndarray, company: np.ndarray) -> np.ndarray:
@@ -37,8 +44,7 @@ def likeliest_bins(chances: np.ndarray, voicing: np.ndarray, company: np.ndarray
     if len(rows := np.flatnonzero((company > 0) & (voicing > LEAST_SUPPORT))):
         by_semitone = product(chances, _NEARNESS) * voicing[:, None]
         heard = excerpt(by_semitone, -SUPPORT_FRAMES, len(chances) + 2 * SUPPORT_FRAMES)
-        others = np.delete(np.arange(2 * SUPPORT_FRAMES + 1), SUPPORT_FRAMES)
-        around = heard[rows[:, None] + others].sum(1) / SUPPORT_FRAMES
+        around = heard[rows[:, None] + _OTHERS].sum(1) / SUPPORT_FRAMES
         support = (around + LEAST_SUPPORT) ** (SUPPORT_EXPONENT * company[rows, None].astype(np.float32))
         bins[rows] = np.argmax(chances[rows] * support.repeat(len(PITCHES) // len(_SEMITONES), axis=1), axis=1)
     return bins
@@ -49,9 +55,9 @@ def peaks(chances: np.ndarray, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray
     offsets = np.arange(-PEAK_REACH, PEAK_REACH + 1)
     around = bins[:, None] + offsets
     exists = (around >= 0) & (around < len(PITCHES))
-    near = np.take_along_axis(chances, around * exists, 1) * exists
-    pitch = PITCHES[0] + BIN_SEMITONES * np.average(around, 1, near)
-    right = near[:, np.abs(offsets) <= RIGHT_REACH].sum(1)
+    near = chances[np.arange(len(bins))[:, None], around * exists] * exists
+    pitch = PITCHES[0] + BIN_SEMITONES * (around * near).sum(1) / near.sum(1, dtype=float)
+    right = near[:, PEAK_REACH - RIGHT_REACH : PEAK_REACH + RIGHT_REACH + 1].sum(1)
     return pitch, np.minimum(right / chances.sum(1), 1)
 
 
@@ -60,4 +66,4 @@ def steadied(pitch: np.ndarray, confidence: np.ndarray, company: np.ndarray) -> 
     steps = nearby(pitch, 1) - pitch[:, None]
     weights = nearby(confidence + 1e-9, 1) * (np.abs(steps) < LEAP)
     weights[:, ::2] *= NEIGHBOUR_WEIGHT * (company * np.interp(confidence, SURE, (1, 0)))[:, None]
-    return pitch + np.average(steps, 1, weights)
+    return pitch + (steps * weights).sum(1) / weights.sum(1)

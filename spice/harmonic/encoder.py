@@ -17,6 +17,7 @@ from spice.harmonic.refinement import refine
 from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
 from spice.units import RATE, excerpt, nearby
 
+SHORT_FRAMES = 160  # A sentence. Padding up to three times as coarse is as small a share of longer audio.
 VOICING_THRESHOLD = 0.6  # The best for overall accuracy on singing.
 PLAUSIBLE = 0.02  # With less chance than this inside the bounds, the sound lies outside them.
 FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced to judged on its merits.
@@ -50,8 +51,12 @@ class HarmonicEncoder(Encoder):
         )
         self.spectrum = LogSpectrum(stride)
         self.network = HarmonicNetwork(**self.settings)
-        # Twice what the network needs, because torch compiles its kernels anew for each length.
-        self.frame_multiple = 2 * stride * math.lcm(*skips)
+        self.frame_multiple = stride * math.lcm(*skips)
+
+    @property
+    def device(self) -> torch.device:
+        """Where its weights lie, without a search through the layers."""
+        return self.network.pitch.weight.device
 
     def forward(self, audio: Tensor) -> Logits:
         """The answers for (clips, samples) audio, whose frame i is centred on sample `REACH + i * HOP`."""
@@ -90,22 +95,25 @@ class HarmonicEncoder(Encoder):
     @torch.inference_mode()
     def _hear(self, audio: np.ndarray, frames: np.ndarray) -> list[np.ndarray]:
         """In these consecutive frames, the chances of each pitch, of voicing, and of the lead being alone."""
-        count = len(frames) + -len(frames) % self.frame_multiple
+        # Long audio is padded more coarsely, because torch compiles its kernels anew for each length.
+        count = len(frames) + -len(frames) % (self.frame_multiple * min(1 + len(frames) // SHORT_FRAMES, 3))
         samples = excerpt(audio, frames[0] * HOP - REACH, (count - 1) * HOP + 2 * REACH)
-        logits = self(torch.from_numpy(samples)[None].to(self.device))
+        logits = self(torch.from_numpy(samples[None]).to(self.device))
         chances = logits.pitch.softmax(-1), logits.voicing.sigmoid(), logits.alone.sigmoid()
         return [chance[0, : len(frames)].cpu().numpy() for chance in chances]
 
 
 def _note_level(level: np.ndarray, pitch: np.ndarray, confidence: np.ndarray) -> np.ndarray:
     """Each frame's level in dB, or the highest so far of the note that it holds: a struck string fades, voiced."""
-    holds = (np.abs(np.diff(pitch, prepend=pitch[0])) < HELD_STEP) & (confidence > HELD_CONFIDENCE)
+    holds = (np.abs(pitch - nearby(pitch, 1)[:, 0]) < HELD_STEP) & (confidence > HELD_CONFIDENCE)
     stairs = 1000.0 * np.cumsum(~holds)  # Each note stands above all before it, so a running maximum starts anew.
     return np.maximum.accumulate(level + stairs) - stairs
 
 
 def _deblurred(audio: np.ndarray, contour: Contour, places: np.ndarray) -> Contour:
     """Measure the frames near `places` that the network hears too vaguely to show their curvature, as in a low sine."""
+    if contour.spoken.all():
+        return contour
     frames = contour.first + np.arange(len(contour.pitch))
     inside = nearby(contour.voicing * contour.alone, BLUR_REACH).min(1) > SURELY_VOICED
     vague = nearby(contour.confidence, BLUR_REACH).mean(1) < BLURRED

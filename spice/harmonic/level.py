@@ -8,15 +8,16 @@ from spice.units import excerpt, nearby
 SURROUNDINGS = 100  # Frames either side: 2 s, longer than a breath.
 OFFSET_REACH = 5  # Frames either side. The offset then holds nothing above 10 Hz, well below any pitch.
 
+_OFFSET_WEIGHTS = np.hanning(2 * OFFSET_REACH + 1) / OFFSET_REACH  # They sum to 1.
+_RAMP = np.arange(HOP, dtype=np.float32) / HOP
+
 
 def without_offset(audio: np.ndarray) -> np.ndarray:
     """Subtract the running mean, which would otherwise pass for loudness and for a waveform that repeats."""
-    blocks = np.pad(audio, (0, -len(audio) % HOP), "reflect").reshape(-1, HOP)
-    means = np.pad(blocks.mean(1, dtype=float), (OFFSET_REACH, OFFSET_REACH + 1), "reflect")
-    weights = np.hanning(2 * OFFSET_REACH + 1)
-    knots = np.convolve(means, weights / weights.sum(), "valid").astype(np.float32)[:, None]
-    ramp = np.arange(HOP, dtype=np.float32) / HOP
-    blocks -= knots[:-1] + np.diff(knots, axis=0) * ramp
+    blocks = _mirrored(audio, 0, -len(audio) % HOP).reshape(-1, HOP)
+    means = _mirrored(blocks.sum(1, dtype=float) / HOP, OFFSET_REACH, OFFSET_REACH + 1)
+    knots = np.convolve(means, _OFFSET_WEIGHTS, "valid").astype(np.float32)[:, None]
+    blocks -= knots[:-1] + (knots[1:] - knots[:-1]) * _RAMP
     return blocks.ravel()[: len(audio)]
 
 
@@ -26,3 +27,9 @@ def relative_level(audio: np.ndarray) -> np.ndarray:
     power = np.einsum("ij,ij->i", blocks, blocks) / HOP
     level = 10 * np.log10(power[:-1] + power[1:] + SILENCE**2)  # A frame lies between two blocks.
     return level - nearby(level, SURROUNDINGS).max(1)
+
+
+def _mirrored(values: np.ndarray, before: int, after: int) -> np.ndarray:
+    """A copy, reflected so far beyond each end. On a short clip `np.pad` takes longer than all that follows it."""
+    head, tail = np.arange(before, 0, -1), len(values) - 2 - np.arange(after)
+    return np.concatenate([values.take(head, mode="clip"), values, values.take(tail, mode="clip")])
