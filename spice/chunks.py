@@ -79,10 +79,11 @@ def _check_not_empty(samples: int, name: str) -> None:
 
 
 def _resampled(columns: np.ndarray, sr: float, channel: int | None) -> Iterator[np.ndarray]:
-    resampler, size = soxr.ResampleStream(sr, RATE, 1), round(BLOCK_SECONDS * sr)
+    resampler = None if sr == RATE else soxr.ResampleStream(sr, RATE, 1)
+    size = round(BLOCK_SECONDS * sr)
     for start in range(0, len(columns), size):
         mono = to_mono(columns[start : start + size], channel, ARRAY)
-        yield mono if sr == RATE else resampler.resample_chunk(mono, last=start + size >= len(columns))
+        yield mono if resampler is None else resampler.resample_chunk(mono, last=start + size >= len(columns))
 
 
 def _overlap(blocks: Iterable[np.ndarray]) -> Iterator[Chunk]:

@@ -33,8 +33,9 @@ def nearby(values: np.ndarray, reach: int) -> np.ndarray:
 
 def excerpt(values: np.ndarray, start: int, length: int, fill: float = 0) -> np.ndarray:
     """`values[start : start + length]` as float32, with `fill` where that reaches past either end."""
-    piece = np.full((length, *values.shape[1:]), fill, np.float32)
+    piece = np.empty((length, *values.shape[1:]), np.float32)
     inside = values[max(start, 0) : max(start + length, 0)]
-    lead = max(-start, 0)
-    piece[lead : lead + len(inside)] = inside
+    begin = max(-start, 0)
+    end = begin + len(inside)
+    piece[:begin], piece[begin:end], piece[end:] = fill, inside, fill
     return piece

@@ -1,8 +1,6 @@
 """The default encoder: front end, network, peak picking and refinement."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -13,11 +11,12 @@ from spice.harmonic.contour import CONTOUR_FRAMES, Contour
 from spice.harmonic.decoding import SUPPORT_FRAMES, likeliest_bins, peaks, steadied, within
 from spice.harmonic.level import relative_level, without_offset
 from spice.harmonic.network import CONTEXT_FRAMES, HarmonicNetwork, Logits
-from spice.harmonic.refinement import refine
+from spice.harmonic.refinement import deblurred, refine
 from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
 from spice.units import RATE, excerpt, nearby
 
-SHORT_FRAMES = 160  # A sentence. Padding up to three times as coarse is as small a share of longer audio.
+# torch compiles its kernels anew for each length, so lengths are rounded up to multiples of a few strides.
+SHORT_FRAMES, SHORT_ROUNDING, LONG_ROUNDING = 200, 3, 12
 VOICING_THRESHOLD = 0.6  # The best for overall accuracy on singing.
 PLAUSIBLE = 0.02  # With less chance than this inside the bounds, the sound lies outside them.
 FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced to judged on its merits.
@@ -27,9 +26,6 @@ TRUSTED_ALONE = (0.4, 0.85)  # The network's chances of that, from no trust to f
 CHANCE_CLARITY = 0.2  # Noise reaches this. In company, trust is the clarity above it.
 TRUSTED_GAP = 0.8  # Semitones from the network's pitch at which a period in company counts for half of that.
 ROUGH_VARIANCE = 100**2  # Samples², of the time over which the network's pitch, joined by lines, is averaged.
-PURE_CLARITY = (0.93, 0.97)  # A waveform that repeats so exactly leaves no doubt of its pitch.
-# A lone note is blurred where, within so many frames, it is surely voiced but its pitch is less precise than this.
-BLUR_REACH, SURELY_VOICED, BLURRED = 6, 0.9, 0.97
 
 
 class HarmonicEncoder(Encoder):
@@ -51,7 +47,6 @@ class HarmonicEncoder(Encoder):
         )
         self.spectrum = LogSpectrum(stride)
         self.network = HarmonicNetwork(**self.settings)
-        self.frame_multiple = stride * math.lcm(*skips)
 
     @property
     def device(self) -> torch.device:
@@ -74,7 +69,7 @@ class HarmonicEncoder(Encoder):
         voicing *= np.minimum(chances.sum(1) / PLAUSIBLE, 1)
         voicing *= np.interp(_note_level(relative_level(audio)[frames], pitch, share * voicing), FAINT_DECIBELS, (0, 1))
         pitch = steadied(pitch, share * voicing, 1 - alone)
-        contour = _deblurred(audio, Contour(pitch, voicing, int(frames[0]), share, alone), places)
+        contour = deblurred(audio, Contour(pitch, voicing, int(frames[0]), share, alone), places)
 
         rough = contour.pitch_at(places) - contour.flattening_at(places, ROUGH_VARIANCE)
         sharp, clarity = refine(audio, places, contour)
@@ -95,8 +90,8 @@ class HarmonicEncoder(Encoder):
     @torch.inference_mode()
     def _hear(self, audio: np.ndarray, frames: np.ndarray) -> list[np.ndarray]:
         """In these consecutive frames, the chances of each pitch, of voicing, and of the lead being alone."""
-        # Long audio is padded more coarsely, because torch compiles its kernels anew for each length.
-        count = len(frames) + -len(frames) % (self.frame_multiple * min(1 + len(frames) // SHORT_FRAMES, 3))
+        multiple = self.network.stride * (SHORT_ROUNDING if len(frames) < SHORT_FRAMES else LONG_ROUNDING)
+        count = len(frames) + -len(frames) % multiple
         samples = excerpt(audio, frames[0] * HOP - REACH, (count - 1) * HOP + 2 * REACH)
         logits = self(torch.from_numpy(samples[None]).to(self.device))
         chances = logits.pitch.softmax(-1), logits.voicing.sigmoid(), logits.alone.sigmoid()
@@ -108,23 +103,6 @@ def _note_level(level: np.ndarray, pitch: np.ndarray, confidence: np.ndarray) ->
     holds = (np.abs(pitch - nearby(pitch, 1)[:, 0]) < HELD_STEP) & (confidence > HELD_CONFIDENCE)
     stairs = 1000.0 * np.cumsum(~holds)  # Each note stands above all before it, so a running maximum starts anew.
     return np.maximum.accumulate(level + stairs) - stairs
-
-
-def _deblurred(audio: np.ndarray, contour: Contour, places: np.ndarray) -> Contour:
-    """Measure the frames near `places` that the network hears too vaguely to show their curvature, as in a low sine."""
-    if contour.spoken.all():
-        return contour
-    frames = contour.first + np.arange(len(contour.pitch))
-    inside = nearby(contour.voicing * contour.alone, BLUR_REACH).min(1) > SURELY_VOICED
-    vague = nearby(contour.confidence, BLUR_REACH).mean(1) < BLURRED
-    needed = (frames > places[0] - BLUR_REACH) & (frames < places[-1] + BLUR_REACH)
-    rows = np.flatnonzero(inside & vague & needed & ~contour.spoken)
-    if len(rows) == 0:
-        return contour
-    pitch, precision = contour.pitch.copy(), np.full(len(frames), contour.precision)
-    pitch[rows], clarity = refine(audio, frames[rows], contour)
-    precision[rows] = np.maximum(precision[rows], np.interp(clarity, PURE_CLARITY, (0, 1)))
-    return replace(contour, pitch=pitch, precision=precision)
 
 
 def _trust(alone: np.ndarray, clarity: np.ndarray, gap: np.ndarray) -> np.ndarray:

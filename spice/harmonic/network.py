@@ -41,7 +41,7 @@ class HarmonicNetwork(nn.Module):
 
     Activations are (clips, frames, positions, channels). The three stages have `partial_width`, `harmonic_width` and
     `width` channels. The weighing works on means of `stride` frames, and has a layer for each of `skips`, which
-    joins means that lie so many apart. The number of frames must divide by `stride` times each skip.
+    joins means that lie so many apart. The number of frames must divide by `stride`.
     """
 
     def __init__(self, width: int, partial_width: int, harmonic_width: int, stride: int, skips: Sequence[int]) -> None:
@@ -51,9 +51,9 @@ class HarmonicNetwork(nn.Module):
         self.harmonics = _HarmonicConv(partial_width, harmonic_width)
         self.narrow = nn.Linear(FOLD * harmonic_width, width)
         self.near = _Conv(width, width, (3, 3))
-        self.octaves = _OctaveConv(width)
+        self.octaves = _Conv(width, width, (1, 3), dilation=(1, OCTAVE // FOLD))
         self.rivals = nn.Sequential(_Conv(width, FRAME_CHANNELS, (5, 1)), nn.Linear(FRAME_CHANNELS, width))
-        self.far = nn.ModuleList(_SkippingConv(width, skip) for skip in skips)
+        self.far = nn.ModuleList(_Conv(width, width, (3, 3), dilation=(skip, 1)) for skip in skips)
         self.pitch = nn.Linear(width, FOLD * FOLD)
         self.verdicts = nn.Sequential(
             _Conv(2 * width + 2, FRAME_CHANNELS, (5, 1)),
@@ -106,14 +106,12 @@ def _strongest(x: Tensor) -> Tensor:
 
 
 class _Conv(nn.Module):
-    """A convolution over frames and positions, and a ReLU. Its weight is a matrix, as the Muon optimiser needs.
+    """A convolution over frames and positions, and a ReLU. Its weight is a matrix, as the Muon optimiser needs."""
 
-    Some subclasses dilate it by reshaping their input, which trains twice as fast on a CPU as torch's dilation.
-    """
-
-    def __init__(self, inputs: int, outputs: int, size: Pair) -> None:
+    def __init__(self, inputs: int, outputs: int, size: Pair, dilation: Pair = (1, 1)) -> None:
         super().__init__()
-        self.size = size
+        self.size, self.dilation = size, dilation
+        self.padding = tuple(taps // 2 * apart for taps, apart in zip(size, dilation, strict=True))
         self.matrix = nn.Linear(size[0] * size[1] * inputs, outputs)
 
     @property
@@ -122,7 +120,7 @@ class _Conv(nn.Module):
         return self.matrix.weight.unflatten(1, (*self.size, -1))
 
     def forward(self, x: Tensor) -> Tensor:
-        return _convolve(x, self.kernel, self.matrix.bias, padding=(self.size[0] // 2, self.size[1] // 2))
+        return _convolve(x, self.kernel, self.matrix.bias, padding=self.padding, dilation=self.dilation)
 
 
 def _convolve(x: Tensor, kernel: Tensor, bias: Tensor, **options: Any) -> Tensor:
@@ -155,26 +153,3 @@ class _HarmonicConv(_Conv):
         ladder = torch.stack([padded[:, ratio : ratio + span] for ratio in RATIOS], 1)
         gathered = _convolve(ladder, self.kernel.transpose(1, 2), self.matrix.bias, dilation=(1, OCTAVE))
         return gathered[:, 0].unflatten(0, x.shape[:2])
-
-
-class _OctaveConv(_Conv):
-    """Joins each semitone in one frame with those an octave below and above."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__(width, width, (3, 1))
-
-    def forward(self, x: Tensor) -> Tensor:
-        by_octave = x.flatten(0, 1).unflatten(1, (PITCH_OCTAVES, -1))  # (clips × frames, octaves, semitones, channels)
-        return super().forward(by_octave).flatten(1, 2).unflatten(0, x.shape[:2])
-
-
-class _SkippingConv(_Conv):
-    """Joins neighbouring positions in frames that lie `skip` apart. The number of frames must divide by it."""
-
-    def __init__(self, width: int, skip: int) -> None:
-        super().__init__(width, width, (3, 3))
-        self.skip = skip
-
-    def forward(self, x: Tensor) -> Tensor:
-        dealt = x.unflatten(1, (-1, self.skip)).transpose(1, 2).flatten(0, 1)  # Every skip-th frame forms a clip.
-        return super().forward(dealt).unflatten(0, (-1, self.skip)).transpose(1, 2).flatten(1, 2)

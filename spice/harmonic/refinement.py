@@ -4,6 +4,7 @@ The window is short, but for sung notes at their rough edges or in company. Spee
 windows is warped in time until its glide is level.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ from spice.harmonic.autocorrelation import Search, averaging_variance, best_lag
 from spice.harmonic.contour import Contour
 from spice.harmonic.spectrum import HOP
 from spice.harmonic.whitening import whitened
-from spice.units import RATE, excerpt
+from spice.units import RATE, excerpt, nearby
 
-HOPELESS = 0.001  # Frames of less confidence are not worth the work.
+HOPELESS = (0.001, 0.02)  # Less confident frames of speech and of song are not worth the work.
 STEADINESS = (0.8, 0.93)  # The network is surer than this inside a clear note, vibrato or not.
 WINDOW = (960, 512)  # Samples at the ends of that range: 60 ms steadies an edge, and 32 ms follows a syllable.
 FEWEST_PERIODS = 3.6  # In a window. With fewer, harmonics leak into each other and displace the peak.
@@ -28,6 +29,10 @@ SEARCH = 0.3  # Periods either side of the expected lag: four to six semitones.
 HIGHEST_SPOKEN = 800  # Hz. A restless pitch above this is a whistle's or a bird's.
 DEEPEST_DROP = 2.3  # Periods to which speech is searched, as a creak falls an octave faster than the network follows.
 SPOKEN_STEP = 2  # Samples between those that are read of whitened speech, which has no treble.
+
+PURE_CLARITY = (0.93, 0.97)  # A waveform that repeats so exactly leaves no doubt of its pitch.
+# A lone note is blurred where, within so many frames, it is surely voiced but its pitch is less precise than this.
+BLUR_REACH, SURELY_VOICED, BLURRED = 6, 0.9, 0.97
 
 
 class Measurement(NamedTuple):
@@ -44,7 +49,7 @@ def refine(audio: np.ndarray, places: np.ndarray, contour: Contour) -> Measureme
     steady = np.interp(contour.steadiness_at(places), STEADINESS, (0, 1))
     # Long only where song is not clear, and a short window would follow a consonant or the backing.
     length = np.maximum(np.interp(np.maximum(spoken, steady), (0, 1), WINDOW), FEWEST_PERIODS * period)
-    hopeful = contour.between(contour.confidence, places) > HOPELESS
+    hopeful = contour.between(contour.confidence, places) > np.where(spoken, *HOPELESS)
 
     periods = np.maximum(SHORTEST_SPAN // period, 1)
     lag, clarity = periods * period, np.zeros(len(places))
@@ -60,6 +65,23 @@ def refine(audio: np.ndarray, places: np.ndarray, contour: Contour) -> Measureme
 
     flattening = contour.flattening_at(places, averaging_variance(length, lag))
     return Measurement(to_pitch(RATE * periods / lag) - flattening * (clarity > 0), clarity)
+
+
+def deblurred(audio: np.ndarray, contour: Contour, places: np.ndarray) -> Contour:
+    """Measure the frames near `places` that the network hears too vaguely to show their curvature, as in a low sine."""
+    if contour.spoken.all():
+        return contour
+    frames = contour.first + np.arange(len(contour.pitch))
+    inside = nearby(contour.voicing * contour.alone, BLUR_REACH).min(1) > SURELY_VOICED
+    vague = nearby(contour.confidence, BLUR_REACH).mean(1) < BLURRED
+    needed = (frames > places[0] - BLUR_REACH) & (frames < places[-1] + BLUR_REACH)
+    rows = np.flatnonzero(inside & vague & needed & ~contour.spoken)
+    if len(rows) == 0:
+        return contour
+    pitch, precision = contour.pitch.copy(), np.full(len(frames), contour.precision)
+    pitch[rows], clarity = refine(audio, frames[rows], contour)
+    precision[rows] = np.maximum(precision[rows], np.interp(clarity, PURE_CLARITY, (0, 1)))
+    return replace(contour, pitch=pitch, precision=precision)
 
 
 def _measure(

@@ -42,7 +42,7 @@ def measured_clip(audio: np.ndarray, pitch: np.ndarray, voiced: np.ndarray) -> C
     It matters where notes begin and end: a frame's pitch is that of the sound in it, not of its centre.
     """
     near, inside = binary_dilation(voiced), binary_erosion(voiced)
-    # Frames beside a note are measured too, but barely count towards the contour's restlessness.
+    # Frames beside a note are measured too, but barely count towards telling speech from song.
     contour = Contour(np.clip(pitch, PITCHES[0], PITCHES[-1]), np.maximum(voiced, 0.1 * near))
     sharp, clarity = refine(audio, np.arange(len(pitch), dtype=float), contour)
     voicing = near & _audible(audio, len(pitch)) & (inside | (clarity > CLEAR))

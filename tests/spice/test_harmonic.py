@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
 import torch
+from scipy.signal import lfilter
 
 import spice
 from mgpvol.backbone.pitch import to_hertz, to_pitch
+from mgpvol.backbone.voice import pulse_train
 from spice.harmonic.contour import Contour
+from spice.harmonic.decoding import steadied
 from spice.harmonic.network import CONTEXT_FRAMES, PITCHES
 from spice.harmonic.refinement import refine
 from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
+from spice.harmonic.whitening import whitened
 from spice.training.harmonic import pitch_loss
 from spice.training.mixing import Mixer
 from spice.training.revoicing import revoiced
@@ -29,7 +33,7 @@ def test_a_sine_peaks_in_its_own_bin(pitch):
 @torch.no_grad()
 def test_the_network_is_equivariant_along_log_frequency():
     encoder = spice.load().encoder
-    samples = 2 * REACH + (encoder.frame_multiple - 1) * HOP
+    samples = 2 * REACH + 11 * HOP
     phase = 2 * np.pi * float(to_hertz(PITCHES[130])) * torch.arange(samples) / 16000
     features, level = encoder.spectrum(sum(torch.sin(k * phase) for k in (1, 2, 3))[None])
     here, higher = (encoder.network(x, level).pitch.softmax(-1) for x in (features, features.roll(20, 2)))
@@ -63,6 +67,43 @@ def test_speech_is_restless_and_song_is_not():
     assert speech.spoken.all()
     assert not song.spoken.any()
     assert not vibrato.spoken.any()
+
+
+def vowel(hertz, formants):
+    sound = pulse_train(hertz, 16000)
+    for formant in formants:
+        sound = lfilter([1], np.poly(0.97 * np.exp(2j * np.pi * np.array([formant, -formant]) / 16000)).real, sound)
+    return (sound / sound.std()).astype(np.float32)
+
+
+def test_whitening_makes_two_vowels_alike():
+    loud, soft = vowel(np.full(8000, 110), (700, 1200)), vowel(np.full(8000, 110), (350, 2100)) / 30
+    assert abs(np.corrcoef(loud, soft)[0, 1]) < 0.2
+    loud, soft = whitened(loud, 1001, 6000), whitened(soft, 1001, 6000)
+    assert np.corrcoef(loud, soft)[0, 1] > 0.7
+    assert 0.3 < loud.std() / soft.std() < 3
+
+
+def test_whitening_does_not_depend_on_where_it_starts():
+    audio = np.random.default_rng(0).standard_normal(3000).astype(np.float32)
+    np.testing.assert_allclose(whitened(audio, 777, 1143), whitened(audio, -100, 3200)[877:2020], atol=1e-6)
+
+
+@pytest.mark.parametrize("error", [0, 12])
+def test_steep_spoken_glides_are_measured_even_if_the_contour_is_an_octave_high(error):
+    frames = np.arange(150)
+    pitch = 48 + 8 * np.abs(np.arange(150 * HOP) / HOP / 10 % 2 - 1)  # 40 semitones a second, up and down.
+    contour = Contour(pitch[::HOP] + error, 1.0 * (frames % 10 > 0))
+    inside = frames[np.isin(frames % 10, (3, 5, 7))]
+    sharp, clarity = refine(vowel(to_hertz(pitch), (700, 1200)), 1.0 * inside, contour)
+    np.testing.assert_allclose(sharp, pitch[inside * HOP], atol=0.15)
+    assert np.median(clarity) > 0.85
+
+
+def test_only_a_doubtful_frame_in_company_leans_on_its_neighbours():
+    pitch, confidence = np.array([60, 61, 60, 72.0]), np.array([1, 0.1, 1, 0.1])
+    np.testing.assert_allclose(steadied(pitch, confidence, company=np.zeros(4)), pitch)
+    np.testing.assert_allclose(steadied(pitch, confidence, company=np.ones(4)), [60, 60.2, 60, 72], atol=0.1)
 
 
 def test_examples_repeat_at_the_period_of_their_targets():

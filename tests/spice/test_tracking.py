@@ -46,8 +46,8 @@ def test_a_whistle_above_the_range_is_unvoiced(hertz):
 def test_vibrato_keeps_its_extent(hertz, extent, rate):
     time = np.arange(2 * SR) / SR
     frequency = hertz * 2 ** (extent / 1200 * np.sin(2 * np.pi * rate * time))
-    buzz = sum(np.sin(2 * np.pi * k * np.cumsum(frequency) / SR) / k for k in range(1, 7))
-    for audio in buzz, sing(frequency, SR, np.random.default_rng(0)):
+    harmonics = [np.sin(2 * np.pi * k * np.cumsum(frequency) / SR) / k for k in range(1, 7)]
+    for audio in harmonics[0], sum(harmonics), sing(frequency, SR, np.random.default_rng(0)):
         track = spice.estimate(audio, SR)
         cents, phase = 1200 * np.log2(track.frequency[50:150] / hertz), 2 * np.pi * rate * track.times[50:150]
         assert 2 * abs(np.mean(cents * np.exp(1j * phase))) == pytest.approx(extent, rel=0.02)
