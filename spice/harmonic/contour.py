@@ -21,6 +21,7 @@ SYLLABLE, PHRASE = 14, 69  # Frames either side.
 CONTOUR_FRAMES = SYLLABLE + PHRASE  # No result depends on a frame further away.
 BREAK_EXPONENT = 4  # Makes one unvoiced frame in a syllable count as a good part of a break.
 BREAK_WEIGHT, RESTLESS = 0.28, 0.83  # The line that best parts speech from song. It misplaces 2% of either.
+COMPANY_RESTLESSNESS = 0.1  # Noise and backing make a song's contour this much more restless.
 FEWEST_BREAKS = 0.2  # With fewer, a pitch that keeps moving is a vibrato.
 
 
@@ -47,6 +48,7 @@ class Contour:
         """Whether, over the phrase around each frame, the pitch keeps moving and breaking off as in speech."""
         before, _, after = nearby(self.pitch, 1).T
         moving = np.minimum(np.abs(after - before) / (2 * BRISK_STEP), 1)
+        moving -= COMPANY_RESTLESSNESS * (1 - self.alone)
         broken = 1 - _running_mean(self.voicing, SYLLABLE) ** BREAK_EXPONENT
         voiced, *totals = _running_mean(self.voicing * np.array([np.ones(len(moving)), moving, broken]), PHRASE)
         movement, breaks = totals / (voiced + 1e-9)

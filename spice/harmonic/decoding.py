@@ -15,7 +15,7 @@ RIGHT_REACH = 2  # Bins either side that count as right: 50 cents.
 SUPPORT_FRAMES = 7  # Either side: half a short note.
 SUPPORT_SEMITONES = 1.5  # How far a voice usually strays in that time.
 LEAST_SUPPORT = 0.01  # So that a new note can win without any.
-SUPPORT_EXPONENT = 2  # In company. Frames before and after each count once, as in a Markov chain.
+SUPPORT_EXPONENT = 3  # In company. A Markov chain would give 2, for the frames before and those after.
 NEIGHBOUR_WEIGHT = 0.25  # In company, of each frame beside the one that is steadied.
 SURE = (0.96, 0.99)  # The confidence at which a frame needs that less, and not at all.
 

@@ -22,10 +22,11 @@ PLAUSIBLE = 0.02  # With less chance than this inside the bounds, the sound lies
 FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced to judged on its merits.
 HELD_STEP, HELD_CONFIDENCE = 0.3, 0.8  # A note rings on while it moves fewer semitones a frame, and is surer.
 # Other sounds displace the waveform's period, so it is trusted in full only when the lead is alone.
-TRUSTED_ALONE = (0.4, 0.85)  # The network's chances of that, from no trust to full.
+TRUSTED_ALONE = (0.6, 0.95)  # The network's chances of that, from no trust to full.
+TRUSTED_SPEAKER = (0.2, 0.6)  # The same in speech, where the network's own pitch is rougher.
 CHANCE_CLARITY = 0.2  # Noise reaches this. In company, trust is the clarity above it.
 TRUSTED_GAP = 0.8  # Semitones from the network's pitch at which a period in company counts for half of that.
-ROUGH_VARIANCE = 100**2  # Samples², of the time over which the network's pitch, joined by lines, is averaged.
+ROUGH_VARIANCE = 120**2  # Samples², of the time over which the network's pitch, joined by lines, is averaged.
 
 
 class HarmonicEncoder(Encoder):
@@ -63,8 +64,8 @@ class HarmonicEncoder(Encoder):
         places = np.rint(times * RATE) / HOP
         frames = self._frames_around(places, len(audio))
 
-        chances, voicing, alone = self._hear(audio, frames)
-        chances, alone = within(chances, bounds), np.interp(alone, TRUSTED_ALONE, (0, 1))
+        chances, voicing, solo = self._hear(audio, frames)
+        chances, alone = within(chances, bounds), np.interp(solo, TRUSTED_ALONE, (0, 1))
         pitch, share = peaks(chances, likeliest_bins(chances, voicing, 1 - alone))
         voicing *= np.minimum(chances.sum(1) / PLAUSIBLE, 1)
         voicing *= np.interp(_note_level(relative_level(audio)[frames], pitch, share * voicing), FAINT_DECIBELS, (0, 1))
@@ -73,7 +74,8 @@ class HarmonicEncoder(Encoder):
 
         rough = contour.pitch_at(places) - contour.flattening_at(places, ROUGH_VARIANCE)
         sharp, clarity = refine(audio, places, contour)
-        trust = _trust(contour.between(alone, places), clarity, sharp - rough)
+        trusted = np.where(contour.spoken, np.interp(solo, TRUSTED_SPEAKER, (0, 1)), alone)
+        trust = _trust(contour.between(trusted, places), clarity, sharp - rough)
         return Reading(
             height=rough + trust * (sharp - rough),
             confidence=contour.between(contour.confidence, places),
