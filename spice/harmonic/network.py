@@ -23,6 +23,7 @@ OCTAVES_BELOW, OCTAVES_ABOVE = 1, 3
 FRAME_CHANNELS = 32  # Of the layers that see a whole frame at once, which cost little.
 LEVEL_REACH = 15  # Frames either side against which a frame's level is judged.
 FAINTEST = -8  # Nepers, 70 dB, below those frames. All that is fainter is alike.
+TILE = 96  # Frames whose harmonics are gathered at once, so that the widest activations stay in the cache.
 CONTEXT_FRAMES = 20  # No output depends on a frame further away.
 
 Pair = tuple[int, int]
@@ -64,7 +65,8 @@ class HarmonicNetwork(nn.Module):
     def forward(self, features: Tensor, level: Tensor) -> Logits:
         """Takes what `LogSpectrum` returns."""
         partials = self.partials(_fold(features))
-        evidence = self.narrow(_fold(self.harmonics(partials)))
+        tiles = partials.tensor_split(list(range(TILE, partials.shape[1] - TILE, TILE)), 1)  # The last is the longest.
+        evidence = torch.cat([self.narrow(_fold(self.harmonics(tile))) for tile in tiles], 1)
         evidence = evidence + self.near(evidence)
         best_before = _strongest(evidence)
         weighed = self._weigh(evidence, best_before)

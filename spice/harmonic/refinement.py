@@ -75,7 +75,9 @@ def deblurred(audio: np.ndarray, contour: Contour, places: np.ndarray) -> Contou
     inside = nearby(contour.voicing * contour.alone, BLUR_REACH).min(1) > SURELY_VOICED
     vague = nearby(contour.confidence, BLUR_REACH).mean(1) < BLURRED
     needed = (frames > places[0] - BLUR_REACH) & (frames < places[-1] + BLUR_REACH)
-    rows = np.flatnonzero(inside & vague & needed & ~contour.spoken)
+    # All the frames that were judged together, since a seam between measured and rough ones would pass for a bend.
+    blurred = nearby(inside & vague, BLUR_REACH).any(1)
+    rows = np.flatnonzero(blurred & needed & ~contour.spoken)
     if len(rows) == 0:
         return contour
     pitch, precision = contour.pitch.copy(), np.full(len(frames), contour.precision)
