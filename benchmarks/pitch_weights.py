@@ -5,6 +5,7 @@ import logging
 import shutil
 import subprocess
 import time
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -98,9 +99,15 @@ def main() -> None:
     voices, music = scan(args.work / "voices"), scan(args.work / "backing")
     with seeded(0):
         encoder = HarmonicEncoder()
-    for seed, (recordings, steps) in enumerate([(None, SYNTHETIC_STEPS), (voices, args.steps)]):
-        objective = HarmonicObjective(encoder, recordings, music, LEARNING_RATE, instruments)
+    # The last stage is half as long and half as bold, and starts from labels that the trained encoder gives.
+    stages = [(None, SYNTHETIC_STEPS, 1), (voices, args.steps, 1), (voices, args.steps // 2, 0.5)]
+    ends = []
+    for seed, (recordings, steps, boldness) in enumerate(stages):
+        objective = HarmonicObjective(encoder, recordings, music, boldness * LEARNING_RATE, instruments)
         minimise(objective, steps, seed, args.work / f"{seed}-{steps}.checkpoint", progress=True)
+        ends.append(deepcopy(encoder.state_dict()))
+    # The mean of the last two stages is as good in noise as the better of them.
+    encoder.load_state_dict({name: (ends[-2][name] + ends[-1][name]) / 2 for name in ends[-1]})
     Model(encoder).save(args.output)
     logging.info("%.0f minutes of processor time", time.process_time() / 60)
 
