@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from mgpvol import plots
 from mgpvol.analysis.evaluation import SINGLE_GP, split_takes
 from mgpvol.singing.singer import Singer
-from mgpvol.singing.target_model import TargetModel
+from mgpvol.singing.learning import learn_target
 from mgpvol.singing.targets.volume import Volume
 
 EXPERTS = (1, 5, 10, 20, 50)
@@ -32,7 +32,7 @@ def main(data: Path, figure: Path) -> None:
             row = rmse[name] = []
             for experts in EXPERTS:
                 options = SINGLE_GP | {"experts": 1} if experts == 1 else {"experts": experts, "chains": 1, "draws": 4}
-                model = TargetModel.learn(training, target, "paper", contexts, **options)
+                model = learn_target(training, target, "paper", contexts, **options)
                 singer = Singer((model,), "paper", tuple(take.name for take in training))
                 means = [singer.predict(take.score).mean[take.frames.number] for take in test]
                 row.append(float(np.sqrt(np.mean((truth - np.concatenate(means)) ** 2))))

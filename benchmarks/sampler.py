@@ -11,7 +11,7 @@ import numpy as np
 import pjs
 import torch
 
-from mgpvol.singing.target_model import TargetModel
+from mgpvol.singing.learning import learn_target
 
 SWEEPS = 100
 
@@ -21,7 +21,7 @@ def main(data: Path) -> None:
     takes, singers = pjs.read(data, "train")[:4], []
 
     def fit(sweeps: int) -> None:
-        singers.append(TargetModel.learn(takes, pjs.VOLUME, "paper", chains=1, sweeps=sweeps))
+        singers.append(learn_target(takes, pjs.VOLUME, "paper", chains=1, sweeps=sweeps))
 
     fit(2)  # Loads the compiled code.
     sweep, samples = timeit.timeit(lambda: fit(SWEEPS), number=1) / SWEEPS, singers[-1].fitted.posterior

@@ -19,7 +19,7 @@ from mgpvol.analysis.evaluation import LEVELS, Scores, constant_prediction
 from mgpvol.singing.contexts import contexts
 from mgpvol.singing.observations import Observations
 from mgpvol.singing.singer import Singer
-from mgpvol.singing.target_model import TargetModel
+from mgpvol.singing.learning import learn_target
 from mgpvol.singing.targets.pitch import Pitch
 from mgpvol.singing.terms import trend_columns
 
@@ -81,7 +81,7 @@ def settings(sets: Sets, test: Sequence[Observations]) -> None:
     for name, options in SETTINGS.items():
         start, scores, switches, occupied = time.process_time(), [], [], []
         for training in sets:
-            singer = TargetModel.learn(training, pjs.VOLUME, chains=1, **options)
+            singer = learn_target(training, pjs.VOLUME, chains=1, **options)
             predictions = [singer.predict(take.score).at(take.frames.number) for take in test]
             scores.append(Scores.of(predictions, [take.values for take in test]))
             last = singer.fitted.posterior.draws[-1].sites["assignment"]
@@ -95,7 +95,7 @@ def settings(sets: Sets, test: Sequence[Observations]) -> None:
 
 def samples(sets: Sets, test: Sequence[Observations]) -> None:
     """The median change in dB over some lags, and across joins."""
-    singer, changes = TargetModel.learn(sets[0], pjs.VOLUME), {"sung": [], "sampled": []}
+    singer, changes = learn_target(sets[0], pjs.VOLUME), {"sung": [], "sampled": []}
     for take in test:
         curve = singer.predict(take.score)
         joins = curve.frames.number[1:][np.diff(curve.frames.note) > 0]
@@ -109,7 +109,7 @@ def samples(sets: Sets, test: Sequence[Observations]) -> None:
 
 def figure(sets: Sets, test: Sequence[Observations]) -> None:
     """The README's figure: the first test song."""
-    curve = TargetModel.learn(sets[0], pjs.VOLUME).predict(test[0].score)
+    curve = learn_target(sets[0], pjs.VOLUME).predict(test[0].score)
     plots.save(plots.plot_curve(curve, sung=test[0]), Path(__file__).parents[1] / "docs/figures/prediction.png")
 
 
@@ -123,7 +123,7 @@ def pitch(sets: Sets, test: Sequence[Observations]) -> None:
 def chains(sets: Sets, test: Sequence[Observations]) -> None:
     for preset, training in [*(("default", one) for one in sets), ("paper", sets[0])]:
         start = time.process_time()
-        singer = TargetModel.learn(training, pjs.VOLUME, preset, chains=4)
+        singer = learn_target(training, pjs.VOLUME, preset, chains=4)
         seconds, (worst, joint, *_) = (
             time.process_time() - start,
             mgpvol.diagnose(Singer((singer,), preset, tuple(take.name for take in training)).to_arviz()).checks,

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from mgpvol.mixture.model import MixtureModel
     from mgpvol.mixture.priors import VariancePrior
     from mgpvol.mixture.settings import ModelSettings
+    from mgpvol.mixture.states.model import StateModel
+    from mgpvol.mixture.states.state import State
     from mgpvol.regression import GPMixture
     from mgpvol.score.export import read_dynamics, write_dynamics
     from mgpvol.score.formats import read_score
@@ -61,6 +63,8 @@ _MODULES = {
     "ScaleMixture": "mixture.likelihoods.scale_mixture",
     "Score": "score.notes",
     "Singer": "singing.singer",
+    "State": "mixture.states.state",
+    "StateModel": "mixture.states.model",
     "Strengths": "singing.performance",
     "StudentTLikelihood": "mixture.likelihoods.student",
     "Target": "singing.targets.base",

@@ -14,13 +14,14 @@ from mgpvol.analysis.profile import Profile
 from mgpvol.audio.frames import HOP
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write
-from mgpvol.mixture.draws import Draw
 from mgpvol.singing.curve import Curve
 from mgpvol.singing.observations import Observations
 from mgpvol.singing.singer import Singer
+from mgpvol.singing.state_target import StateTarget
 
 INPUT_LABELS = {
     "position": "Time since the onset (s)",
+    "progress": "Share of the note that has passed",
     "pitch": "Pitch (MIDI number)",
     "length": "Note length (s)",
     "trend_value": "Trend alone (sd of the data)",
@@ -46,10 +47,12 @@ def plot_assignments(singer: Singer, sung: Observations, ax: Axes | None = None,
         choices = ", ".join(singer.takes)
         raise InputError(f"{sung.name}: the singer did not learn from this take; choose one of {choices}")
     model = singer.model(target)
-    trained, draw = model.take == singer.takes.index(sung.name), model.fitted.posterior.draws[-1]
+    fitted, take, time = model.training
+    trained, assignment = take == singer.takes.index(sung.name), fitted.posterior.last_assignment()
     ax = plot_curve(model.predict(sung.score), ax, sung)
-    values, colours = model.fitted.in_units(model.fitted.y), _expert_colours(draw)[draw.sites["assignment"]]
-    ax.scatter(model.time[trained], values[trained], 7, colours[trained], zorder=3, lw=0)
+    values = np.interp(time[trained] / HOP, sung.frames.number, sung.values)
+    colours = _expert_colours(assignment)[assignment]
+    ax.scatter(time[trained], values, 7, colours[trained], zorder=3, lw=0)
     ax.scatter([], [], 12, "grey", label="Training frames, coloured by expert")
     _legend_above(ax)
     return ax
@@ -60,24 +63,27 @@ def plot_gate(
 ) -> Axes:
     """Two of the gate's inputs, with each frame coloured by its expert in the last draw.
 
-    A gate with a single input is drawn against the data. A Normal-Wishart gate's Gaussians are drawn out to 2 sd.
+    A gate with one input is drawn against the data, and one of states by each frame's progress through its note.
+    A Normal-Wishart gate's Gaussians are drawn out to 2 sd.
     """
     ax, model = ax or new_axes()[0], singer.model(target)
-    fitted, draw = model.fitted, model.fitted.posterior.draws[-1]
-    columns, assignment, colours = fitted.model.gate.columns or (), draw.sites["assignment"], _expert_colours(draw)
+    fitted, has_states = model.training.fitted, isinstance(model, StateTarget)
+    columns = ("progress",) if has_states else fitted.model.gate.columns or ()
+    sites, assignment = {} if has_states else fitted.posterior.draws[-1].sites, fitted.posterior.last_assignment()
+    colours = _expert_colours(assignment)
     points = np.c_[fitted.model.inputs(fitted.X).select(columns), fitted.in_units(fitted.y)][:, inputs]
     ax.scatter(points[:, 0], points[:, 1], 3, colours[assignment], lw=0, alpha=0.6, rasterized=True)
     ax.scatter([], [], 12, "grey", label="Frames, by expert")
-    if "gate_mean" in draw.sites:
+    if "gate_mean" in sites:
         for expert in np.unique(assignment):
-            mean, spread = draw.sites["gate_mean"][expert], np.linalg.inv(draw.sites["gate_precision"][expert])
+            mean, spread = sites["gate_mean"][expert], np.linalg.inv(sites["gate_precision"][expert])
             if len(mean) == 1:
                 height = points[assignment == expert, 1].mean()
                 ax.errorbar(mean, height, xerr=2 * np.sqrt(spread[0]), color=colours[expert], marker="o", mec="black")
             else:
                 ax.add_artist(_ellipse(mean[list(inputs)], spread[np.ix_(inputs, inputs)], colours[expert]))
         ax.plot([], [], color="grey", label="Gate, 2 sd")
-    labels = [*(INPUT_LABELS.get(name, name) for name in map(str, columns)), model.target.label]
+    labels = [*(INPUT_LABELS.get(name, name) for name in map(str, columns)), model.modelled.label]
     ax.set(xlabel=labels[inputs[0]], ylabel=labels[inputs[1]])
     _legend_above(ax)
     return ax
@@ -162,11 +168,11 @@ def _ellipse(centre: np.ndarray, covariance: np.ndarray, colour: np.ndarray) -> 
     return Ellipse(tuple(centre), *4 * np.sqrt(variances), angle=angle, fill=False, color=colour)
 
 
-def _expert_colours(draw: Draw) -> np.ndarray:
+def _expert_colours(assignment: np.ndarray) -> np.ndarray:
     """Each expert's colour. The largest get the most distinct ones."""
     strong_then_pale = np.r_[0:20:2, 1:20:2]
     palette = np.vstack([colormaps[name](strong_then_pale) for name in ("tab20", "tab20b")])
-    sizes = np.bincount(draw.sites["assignment"], minlength=draw.model.experts.count)
+    sizes = np.bincount(assignment)
     rank = np.argsort(np.argsort(-sizes))
     return palette[rank % len(palette)]
 

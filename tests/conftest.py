@@ -36,7 +36,7 @@ def unseen(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def singer(takes_folder):
-    return mgpvol.fit(takes_folder, sweeps=24)
+    return mgpvol.fit(takes_folder, sweeps=30)
 
 
 @pytest.fixture(scope="session")

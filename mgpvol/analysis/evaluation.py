@@ -1,26 +1,30 @@
 """Honest scores: predictions for notes that were held out of the fit."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 import joblib
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
+from mgpvol.analysis.phrasing import phrasing_errors
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.progress import progress_bar
 from mgpvol.mixture.experts.base import Experts
 from mgpvol.mixture.predictive import Predictive
+from mgpvol.singing.learning import learn_target
 from mgpvol.singing.observations import Observations
-from mgpvol.singing.target_model import TargetModel
+from mgpvol.singing.presets import wants_states
 from mgpvol.singing.targets.base import Target
+from mgpvol.singing.targets.volume import Volume
 
 LEVELS = np.arange(1, 20) / 20  # Of the quantiles that are scored.
 TRAINING_SHARE = 0.6  # The paper's.
 CONSTANT_COMPONENTS, CONSTANT_SMOOTHING = 40, 0.1  # The baseline's normals, and their least scale as a share of y's.
-# One expert has no assignments to sample, and an exact one is costly. It keeps as many draws as the mixture, since
-# they are also what averages over unknown lyrics.
+# One exact expert is costly, and has no assignments to sample. It keeps as many draws as the mixture, since they are
+# also what averages over unknown lyrics.
 SINGLE_GP = {"chains": 1, "sweeps": 20, "warmup": 0.6}
 
 Split = Literal["songs", "paper"]
@@ -64,6 +68,8 @@ class Evaluation:
     split: str
     frames: int
     methods: dict[str, Scores]
+    phrasing: dict[str, float] = field(default_factory=dict)
+    """For a volume, each phrasing's RMS distance in dB from what was sung where the voice sounds."""
 
     def as_dict(self) -> dict[str, Any]:
         """As plain values, for JSON."""
@@ -74,6 +80,8 @@ class Evaluation:
             f"{name:14}{row.rmse:9.3f}{row.crps:9.3f}{row.log_density:13.3f}{row.coverage:10.1%}"
             for name, row in self.methods.items()
         ]
+        if self.phrasing:
+            rows.append(f"phrasing, RMS dB: {', '.join(f'{name} {db:.2f}' for name, db in self.phrasing.items())}")
         title = f"{self.frames} held-out frames, {self.split}; errors in {self.unit}"
         return "\n".join([title, f"{'':14}{'RMSE':>9}{'CRPS':>9}{'log density':>13}{'90% band':>10}", *rows])
 
@@ -81,31 +89,35 @@ class Evaluation:
 def evaluate_takes(
     takes: Sequence[Observations], target: Target, split: Split, folds: int, progress: bool = True, **options: Any
 ) -> Evaluation:
-    """Score the mixture beside a constant and a single GP. `options` are those of `TargetModel.learn`."""
+    """Score the mixture beside a constant and a single GP. `options` are those of `learn_target`."""
     splits = split_takes(takes, split, folds)
     variants = {"single GP": single_gp(options), "mixture": options}
     jobs = [(name, training, held_out) for name in variants for training, held_out in splits]
     predictions: dict[str, list[Predictive]] = {name: [] for name in variants}
+    phrasings: dict[str, list[np.ndarray]] = {name: [] for name in variants}
     with one_thread(), progress_bar("Fitting", len(jobs), progress) as advance:
         # Each fit's chains already fill the cores, so folds take turns unless joblib.parallel_config says otherwise.
         parallel = joblib.Parallel(prefer="threads", return_as="generator")
         predict = joblib.delayed(held_out_predictions)
         results = parallel(predict(training, held_out, target, **variants[name]) for name, training, held_out in jobs)
         for (name, _, _), result in zip(jobs, results, strict=True):
-            predictions[name] += result
+            predictions[name] += [prediction for prediction, _ in result]
+            phrasings[name] += [phrasing for _, phrasing in result]
             advance(1)
     baseline = [constant_prediction(training, take, target) for training, held_out in splits for take in held_out]
     truths = [take.values for _, held_out in splits for take in held_out]
     named = {target.baseline: baseline} | predictions
     how = f"{len(splits)} folds by song" if split == "songs" else "the last 40% of each song's notes"
     methods = {name: Scores.of(method, truths) for name, method in named.items()}
-    return Evaluation(target.name, target.unit, how, sum(map(len, truths)), methods)
+    phrasing = phrasing_errors(splits, phrasings, target) if isinstance(target, Volume) else {}
+    return Evaluation(target.name, target.unit, how, sum(map(len, truths)), methods, phrasing)
 
 
 def single_gp(options: dict[str, Any]) -> dict[str, Any]:
     """The options of the same model with one expert."""
     experts = options.get("experts")
-    return options | SINGLE_GP | {"experts": replace(experts, count=1) if isinstance(experts, Experts) else 1}
+    shorter = {} if wants_states(options.get("preset", "default"), options) else SINGLE_GP
+    return options | shorter | {"experts": replace(experts, count=1) if isinstance(experts, Experts) else 1}
 
 
 def split_takes(
@@ -121,22 +133,30 @@ def split_takes(
         return [(training, held_out)]
     if split != "songs" or folds < 2:
         raise InputError(f"split={split!r}, folds={folds}: choose songs or paper, and 2 or more folds")
-    songs: dict[bytes, list[Observations]] = {}
-    for take in takes:  # Takes of one score have the same intervals, whatever their key and timing.
-        songs.setdefault(np.rint(np.diff(take.score.pitch)).astype(int).tobytes(), []).append(take)
+    songs = _by_song(takes)
     if len(songs) < 2:
         raise InputError("one song cannot be split by song; add a take of another, or choose the split paper")
-    count, by_song = min(folds, len(songs)), list(songs.values())
-    held_out_folds = [[take for song in by_song[k::count] for take in song] for k in range(count)]
+    count = min(folds, len(songs))
+    held_out_folds = [[take for song in songs[k::count] for take in song] for k in range(count)]
     return [([take for take in takes if take not in fold], fold) for fold in held_out_folds]
+
+
+def _by_song(takes: Sequence[Observations]) -> list[list[Observations]]:
+    """Takes are of one song if it is named alike, or if they have the same intervals, whatever their key and timing."""
+    names = np.array([take.song or take.name for take in takes])
+    intervals = (np.rint(np.diff(take.score.pitch)).astype(int).tolist() for take in takes)
+    tunes = np.array([hash(str(steps)) for steps in intervals])
+    count, song = connected_components((names[:, None] == names) | (tunes[:, None] == tunes))
+    return [[takes[k] for k in np.flatnonzero(song == number)] for number in range(count)]
 
 
 def held_out_predictions(
     training: Sequence[Observations], held_out: Sequence[Observations], target: Target, **options: Any
-) -> list[Predictive]:
-    """For each held-out take, the prediction on its frames by a model of the training takes."""
-    model = TargetModel.learn(training, target, progress=False, **options)
-    return [model.predict(take.score).at(take.frames.number) for take in held_out]
+) -> list[tuple[Predictive, np.ndarray]]:
+    """For each held-out take, the prediction and the phrasing on its frames by a model of the training takes."""
+    model = learn_target(training, target, progress=False, **options)
+    curves = ((model.predict(take.score), take.frames.number) for take in held_out)
+    return [(curve.at(numbers), curve.phrasing[numbers]) for curve, numbers in curves]
 
 
 def constant_prediction(training: Sequence[Observations], take: Observations, target: Target) -> Predictive:

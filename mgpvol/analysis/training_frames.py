@@ -18,13 +18,13 @@ NEED_RESTS = ("attack", "release")
 
 def habits_in(model: TargetModel) -> Habits:
     """Those of the model's target that the frames inside notes can show."""
-    data, target = model.fitted.posterior.data, model.target
+    data, target = model.training.fitted.posterior.data, model.target
     units = {} if target.name == "volume" else {target.name: target.unit}
-    takes = [model.take == number for number in np.unique(model.take)]
+    takes = [model.training.take == number for number in np.unique(model.training.take)]
     if "pitch" not in data.inputs.names or data.groups is None:
         return Habits(len(takes), {}, units)
-    values, written = model.fitted.in_units(data.y), data.inputs.select(["pitch"])[:, 0]
-    frames = Frames(np.rint(model.time / HOP).astype(int), data.groups)
+    values, written = model.training.fitted.in_units(data.y), data.inputs.select(["pitch"])[:, 0]
+    frames = Frames(np.rint(model.training.time / HOP).astype(int), data.groups)
     songs = [[_evidence(model, frames.only(own), values[own], written[own])] for own in takes]
     return Habits(len(takes), figures_by_song(songs), units)
 

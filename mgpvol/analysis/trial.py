@@ -9,9 +9,9 @@ from mgpvol.alignment.takes import Take
 from mgpvol.analysis.evaluation import Scores, constant_prediction, split_takes
 from mgpvol.audio.frames import HOP
 from mgpvol.diagnostics.convergence import Diagnosis, diagnose
+from mgpvol.singing.learning import learn_target
 from mgpvol.singing.observations import Observations
 from mgpvol.singing.singer import Singer
-from mgpvol.singing.target_model import TargetModel
 from mgpvol.singing.targets.base import Target
 
 MOST_FRAMES, MOST_TAKES = 6000, 12  # On each side of the split. A minute is enough to learn from, and takes seconds.
@@ -42,7 +42,7 @@ class Trial:
         else:
             ((training, held_out),) = split_takes([target.observe(take) for take in takes], "paper")
         training, held_out = _excerpts(training), _excerpts(held_out)
-        model = TargetModel.learn(training, target, progress=False)
+        model = learn_target(training, target, progress=False)
         singer = Singer((model,), "default", tuple(take.name for take in training))
         truths = [take.values for take in held_out]
         return cls(

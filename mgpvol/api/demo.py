@@ -1,4 +1,4 @@
-"""The whole workflow on a synthetic singer."""
+"""The whole workflow on a synthetic singer, and then a tune from a ready-made one."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,12 +6,25 @@ from pathlib import Path
 import numpy as np
 
 from mgpvol import plots
-from mgpvol.api.models import fit
+from mgpvol.api.models import fit, load_singer
+from mgpvol.api.outputs import sing
 from mgpvol.api.plan import Plan
 from mgpvol.api.recordings import apply
+from mgpvol.audio.rendering import write_samples
 from mgpvol.audio.synthetic import SyntheticSinger, random_tune
+from mgpvol.backbone.tables import write_table
+from mgpvol.score.notes import Score
+from mgpvol.singing.performance import Strengths
 
 TUNES = 4  # About a minute of singing.
+
+# Amazing Grace, to the tune New Britain of 1835: each note's syllable, MIDI number and beats.
+HYMN = (
+    ("A-", 62, 1), ("ma-", 67, 2), ("zing", 71, 0.5), ("-", 67, 0.5), ("grace", 71, 2), ("how", 69, 1),
+    ("sweet", 67, 2), ("the", 64, 1), ("sound", 62, 2), ("that", 62, 1), ("saved", 67, 2), ("a", 71, 0.5),
+    ("-", 67, 0.5), ("wretch", 71, 2), ("like", 69, 1), ("me", 74, 4),
+)  # fmt: skip
+BEAT, PAUSE = 0.6, 1.0  # Seconds.
 
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:
@@ -23,13 +36,13 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     for k in range(TUNES):
         voice.record(random_tune(rng), takes / f"tune{k + 1}.wav", rng)
     say(f"Fitting from the {TUNES} recordings in {takes}. The first run also compiles the sampler.")
-    singer = fit(takes, sweeps=40)
+    singer = fit(takes)
     tune = random_tune(rng)
     voice.record(tune, folder / "unseen.wav", rng)
-    (take,) = Plan.of(progress=False).read(folder / "unseen.wav")
+    (take,) = Plan.of(target="volume", progress=False).read(folder / "unseen.wav")
     sung = singer.model().target.observe(take)
     curve = singer.predict(sung.score)
-    guesses = curve.mean[sung.frames.number], singer.fitted.centre
+    guesses = curve.mean[sung.frames.number], sung.values.mean()
     model, constant = (np.sqrt(np.mean((sung.values - guess) ** 2)) for guess in guesses)
     say(f"RMSE on an unseen tune: {model:.2f} dB for the model, {constant:.2f} dB for a constant.")
     singer.save(folder / "singer.mgpvol")
@@ -38,3 +51,14 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     SyntheticSinger(0, 0, 0, 0).record(tune, folder / "before.wav", rng)
     apply(singer, tune, folder / "before.wav", folder / "after.wav")
     say(f"Listen to {folder / 'before.wav'}, sung flat, and {folder / 'after.wav'}, with this singer's dynamics.")
+    _sing_hymn(folder, say)
+
+
+def _sing_hymn(folder: Path, say: Callable[[str], None]) -> None:
+    lyric, pitch, beats = zip(*HYMN, strict=True)
+    duration = BEAT * np.array(beats)
+    hymn, singer = Score(PAUSE / 2 + np.cumsum(duration) - duration, duration, pitch, lyric), load_singer("nit")
+    write_table(folder / "hymn.csv", hymn.columns())
+    (flat, rate), (expressive, _) = (sing(singer.perform(hymn, strengths=one)) for one in (Strengths(0, 0, 0), None))
+    write_samples(folder / "hymn.wav", np.r_[flat, np.zeros(round(PAUSE * rate)), expressive], rate)
+    say(f"Listen to {folder / 'hymn.wav'}: Amazing Grace, flat and then as the ready-made singer nit would sing it.")

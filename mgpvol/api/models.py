@@ -11,6 +11,7 @@ from mgpvol.mixture.likelihoods import student  # noqa: F401 (a file that holds 
 from mgpvol.regression import GPMixture
 from mgpvol.regression.fitted import FittedMixture
 from mgpvol.score.formats import naming
+from mgpvol.singing import ready_made
 from mgpvol.singing.habits.summary import Habits
 from mgpvol.singing.singer import Singer
 from mgpvol.storage.files import load_object
@@ -19,11 +20,11 @@ from mgpvol.storage.files import load_object
 def fit(folder: PathLike, preset: str = "default", *, checkpoint: PathLike | None = None, **options: Any) -> Singer:
     """Learn a singer from a folder of recordings, with or without scores of the same stems.
 
-        singer = mgpvol.fit("takes/", target=["volume", "pitch"], seed=0)
+        singer = mgpvol.fit("takes/", seed=0)
 
     `preset` is "default" or "paper". With a `checkpoint` path, a long fit that was interrupted resumes. The options:
 
-    - `target`: "volume", "pitch", a `Target` of your own, or a list of them. The audio is read once for all.
+    - `target`: a name, a `Target` of your own, or a list of them; by default volume and pitch. The audio is read once.
     - `scale`: "db" or "linear", for volume.
     - `contexts`: the paper's 3 or 7 inputs, or a list of those to use beside the position.
     - `progress`: whether a terminal shows progress bars.
@@ -38,8 +39,11 @@ def fit(folder: PathLike, preset: str = "default", *, checkpoint: PathLike | Non
 
 
 def load(path: PathLike) -> Singer | GPMixture:
-    """Open what `Singer.save` or `GPMixture.save` wrote, in this release or an earlier one."""
-    found = load_object(path)
+    """Open what `Singer.save` or `GPMixture.save` wrote, in this release or an earlier one.
+
+    "nit" and "pjs" are ready-made singers, unless a file has that name.
+    """
+    found = load_object(ready_made.found(path))
     if not isinstance(found, Singer | FittedMixture):
         raise InputError(f"{path}: this holds neither a singer nor a GPMixture; fit it again")
     return found if isinstance(found, Singer) else GPMixture.from_fitted(found)

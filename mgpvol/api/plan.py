@@ -17,7 +17,7 @@ INDEPENDENT_SETTINGS = ("experts", "sweeps", "chains", "seed")  # These can be c
 
 @dataclass(frozen=True)
 class Plan:
-    """What to model, how to read the takes, and the arguments of `TargetModel.learn`."""
+    """What to model, how to read the takes, and the arguments of `learn_target`."""
 
     targets: tuple[Target, ...]
     reading: Reading
@@ -29,7 +29,7 @@ class Plan:
         cls,
         preset: str = "default",
         *,
-        target: TargetChoice = "volume",
+        target: TargetChoice = ("volume", "pitch"),
         scale: Scale = "db",
         contexts: Contexts = 3,
         progress: bool = True,

@@ -14,9 +14,9 @@ def evaluate(
 ) -> Evaluation:
     """Cross-validate by song or, with `split="paper"`, train on the first 60% of each song's notes.
 
-    The `options` are those of `fit`, with one target.
+    The `options` are those of `fit`, with one target, which is volume unless another is named.
     """
-    plan = Plan.of(preset, **options)
+    plan = Plan.of(preset, **{"target": "volume"} | options)
     target, *others = plan.targets
     if others:
         raise InputError(f"one target is scored at a time; evaluate {target.name} and {others[0].name} in turn")

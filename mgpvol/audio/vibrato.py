@@ -60,11 +60,15 @@ def vibrato_wave(cents: np.ndarray) -> np.ndarray:
     if not len(held):
         return wave
     span = np.arange(held[0], held[-1] + 1)
-    filled = np.interp(span, held, cents[held])
-    smooth = gaussian_filter1d(filled, JITTER_FRAMES, mode="nearest")
-    drift = gaussian_filter1d(filled, DRIFT_FRAMES, mode="reflect")
-    wave[span] = (smooth - drift) / _gain(USUAL_HZ)
+    wave[span] = band_passed(np.interp(span, held, cents[held]))
     return np.where(np.isnan(cents), 0.0, wave)
+
+
+def band_passed(cents: np.ndarray) -> np.ndarray:
+    """An unbroken contour without its jitter and its drift. A vibrato of the usual rate keeps its extent."""
+    smooth = gaussian_filter1d(cents, JITTER_FRAMES, mode="nearest")
+    drift = gaussian_filter1d(cents, DRIFT_FRAMES, mode="reflect")
+    return (smooth - drift) / _gain(USUAL_HZ)
 
 
 def _held_frames(cents: np.ndarray) -> np.ndarray:

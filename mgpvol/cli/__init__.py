@@ -3,13 +3,14 @@
 from mgpvol.backbone.command import new_app, run_app
 from mgpvol.cli import models, predict, research, scores
 
-app = new_app("Learn how a singer shapes loudness, and predict it for new scores.")
+app = new_app("Learn how a singer shapes volume and pitch, and perform new scores that way.")
 for command in (
     models.demo,
     models.fit,
     predict.predict,
     models.evaluate,
     models.diagnose,
+    models.share,
     scores.apply,
     research.analyse,
     research.compare,

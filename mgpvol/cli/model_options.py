@@ -7,19 +7,22 @@ from typer import Option
 from mgpvol.cli.options import Options
 
 Scale = Annotated[Literal["db", "linear"], Option(help="The scale of volume.")]
+Targets = Annotated[
+    list[str] | None,
+    Option(help="volume and pitch by default, or loudness or brightness. Repeat it for several.", metavar="NAME"),
+]
+Sweeps = Annotated[int | None, Option(help="Sweeps in each chain, warm-up included. By default, until chains agree.")]
 
 
 def model_options(
     preset: Annotated[
         Literal["default", "paper"], Option(help="The improved model, or the published one.")
     ] = "default",
-    target: Annotated[
-        list[str] | None, Option(help="volume, which is the default, or pitch. Repeat it for both.", metavar="NAME")
-    ] = None,
+    target: Targets = None,
     scale: Scale = "db",
     contexts: Annotated[int, Option(help="The paper's 3 or 7 inputs, for that preset.")] = 3,
     experts: Annotated[str | None, Option(help="A number, or auto. By default the preset's.")] = None,
-    sweeps: Annotated[int | None, Option(help="Gibbs sweeps in each chain, warm-up included.")] = None,
+    sweeps: Sweeps = None,
     chains: Annotated[int | None, Option(help="Gibbs chains; 2 by default.")] = None,
     stickiness: Annotated[float | None, Option(help="Log odds for a frame to keep its neighbour's expert.")] = None,
     engine: Annotated[Literal["gibbs", "svi"], Option(help="Gibbs sampling, or variational inference.")] = "gibbs",

@@ -18,7 +18,7 @@ Plot = Annotated[Path | None, typer.Option(help="Also draw a .png, .svg or .pdf 
 
 
 def demo(out: Annotated[Path, typer.Option("-o", "--out", help="A folder to write to.")] = Path("mgpvol-demo")) -> None:
-    """Fit and predict a synthetic singer."""
+    """Fit a synthetic singer, and hear a ready-made one."""
     from mgpvol.api.demo import run_demo
 
     run_demo(out, typer.echo)
@@ -40,9 +40,19 @@ def fit(
     checkpoint = out.with_name(f"{out.name}.checkpoint")
     singer = models.fit(folder, **options, checkpoint=checkpoint)
     singer.save(out)
-    typer.echo(
-        f"Learned from {len(singer.model().time)} frames of {len(singer.takes)} takes, and wrote {out}.", err=True
-    )
+    typer.echo(f"Learned {singer.summary}, and wrote {out}.", err=True)
+
+
+def share(model: Model, out: Annotated[Path, typer.Option("-o", "--out", help="The copy to write.")]) -> None:
+    """Copy a singer without the trace, contours, notes, lyrics and names of its takes."""
+    check_writable(out, inputs=[model])
+    from mgpvol.api.models import load_singer
+    from mgpvol.score.formats import naming
+
+    singer = load_singer(model)
+    with naming(model):
+        copy = singer.for_sharing()
+    copy.save(out)
 
 
 @with_options(reading_options, model_options)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from mgpvol.diagnostics.trace import import_arviz
 
@@ -65,9 +67,20 @@ def diagnose(fit: Any) -> Diagnosis:
 
 def worst_rhat(values: Any) -> float:
     """The largest R-hat of (chain, draw) or (chain, draw, quantity). It is NaN if none varies, or with one chain."""
-    arviz = import_arviz()
-    with np.errstate(divide="ignore", invalid="ignore"):  # Chains stuck at different values have an infinite R-hat.
-        return max((float(arviz.rhat(series)) for series in _varying(values) if len(series) > 1), default=np.nan)
+    return max((_rhat(series) for series in _varying(values) if len(series) > 1), default=np.nan)
+
+
+def _rhat(series: np.ndarray) -> float:
+    """The rank-normalised split R-hat of (chain, draw), as in ArviZ, whose import would double a short fit."""
+    half = series.shape[1] // 2
+    if half < LEAST_DRAWS // 2:
+        return np.nan
+    halves, found = np.vstack([series[:, :half], series[:, -half:]]), []
+    for values in (halves, np.abs(halves - np.median(halves))):  # The bulk, and the tails.
+        scores = ndtri((rankdata(values).reshape(values.shape) - 3 / 8) / (values.size + 1 / 4))
+        with np.errstate(divide="ignore", invalid="ignore"):  # Chains stuck at different values have an infinite R-hat.
+            found.append(np.sqrt(scores.mean(axis=1).var(ddof=1) / scores.var(axis=1, ddof=1).mean() + 1 - 1 / half))
+    return float(np.fmax(*found))
 
 
 def _check(quantity: str, values: Any) -> Check:

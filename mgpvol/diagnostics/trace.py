@@ -41,6 +41,10 @@ class TraceArrays:
     groups: dict[str, dict[str, np.ndarray]]
     attributes: dict[str, str]
     coordinates: dict[str, list] = field(default_factory=dict)
+    dimensions: dict[str, list[str]] = field(default_factory=dict)
+    """Those of variables that DIMENSIONS does not list."""
+    likelihood_unit: str = "frame"
+    """What the log likelihood has one value for."""
 
 
 def import_arviz() -> ModuleType:
@@ -58,13 +62,20 @@ def import_arviz() -> ModuleType:
 def to_arviz(arrays: TraceArrays) -> Any:
     """InferenceData under ArviZ 0.x, and a DataTree under 1.x."""
     arviz = import_arviz()
-    labels = {"dims": DIMENSIONS, "coords": arrays.coordinates}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*chain.*draw")  # Its guess that the two axes were swapped.
-        if arviz.__version__.startswith("0."):
-            trace = arviz.from_dict(**arrays.groups, **labels)
-        else:
-            trace = arviz.from_dict(arrays.groups, **labels)
+    groups = dict(arrays.groups)
+    # ArviZ gives one name the same dimensions in every group, and the log likelihood's y may have others.
+    by_unit = {"log_likelihood": groups.pop("log_likelihood")} if "log_likelihood" in groups else {}
+
+    def converted(some: dict[str, dict[str, np.ndarray]], **dimensions: list[str]) -> Any:
+        labels = {"dims": DIMENSIONS | arrays.dimensions | dimensions, "coords": arrays.coordinates}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*chain.*draw")  # Its guess that the two axes were swapped.
+            is_old = arviz.__version__.startswith("0.")
+            return arviz.from_dict(**some, **labels) if is_old else arviz.from_dict(some, **labels)
+
+    trace = converted(groups)
+    if by_unit:
+        trace["log_likelihood"] = converted(by_unit, y=[arrays.likelihood_unit]).log_likelihood
     trace.posterior.attrs.update(arrays.attributes)
     return trace
 

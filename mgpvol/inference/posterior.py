@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mgpvol.inference.conjugate.problem import Problem, State
+from mgpvol.mixture.basis import Basis
 from mgpvol.mixture.draws import Draw, Forecast
 from mgpvol.mixture.inputs import Data, Inputs
 from mgpvol.mixture.model import MixtureModel
@@ -18,6 +19,9 @@ from mgpvol.storage.schema import stored
 
 CHUNK_ROWS = 2048  # These two bound the memory of a prediction, beyond that of its result.
 MOST_WORKSPACE_BYTES = 5e8
+PROBES = 50  # Enough to cover the inputs, and few enough that the worst R-hat is not mere chance.
+
+Row = TypeVar("Row")
 
 
 @stored("posterior", "model", "data", "sites", "statistics", "draws")
@@ -50,13 +54,31 @@ class Posterior:
 
     def filled(self, inputs: Inputs, number: int = 0) -> Inputs:
         """The inputs with one draw's stand-ins for those that are unknown."""
-        return Inputs(np.where(np.isnan(inputs.values), self._stand_ins[number], inputs.values), inputs.names)
+        return inputs.filled(self._stand_ins[number])
 
     def samples(self, most: int | None = None) -> Iterator[Draw]:
         """Every sample of every chain in turn as a draw, or `most` that are evenly spaced."""
         problem, rows = Problem(self.model, self.data.uncached()), unstacked(self.sites)
         for sites in rows[:: int(np.ceil(len(rows) / most)) if most else 1]:
             yield sampled_draw(problem, sites)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The chains, and the samples of each."""
+        return self.sites["assignment"].shape[:2]
+
+    def probe_inputs(self) -> Inputs:
+        """Evenly spaced training inputs."""
+        return self.filled(self.data.inputs.rows(probe_rows(len(self.data))))
+
+    def probe_means(self) -> np.ndarray:
+        """Each sample's predictive mean at the probes, as (chain, draw, probes)."""
+        forecast = self.forecast(self.probe_inputs(), np.zeros(PROBES, bool))
+        return np.reshape([forecast.mean(draw) for draw in self.samples()], (*self.shape, PROBES))
+
+    def last_assignment(self) -> np.ndarray:
+        """Each training row's expert in the last draw."""
+        return self.draws[-1].sites["assignment"]
 
     def _predict_chunk(
         self, batch: Mapping[int, Draw], inputs: Inputs, links: np.ndarray
@@ -83,13 +105,28 @@ class Posterior:
 
     @cached_property
     def _stand_ins(self) -> np.ndarray:
-        """For each draw, a row of training values: evenly spaced quantiles of each column, in a shuffled order."""
-        (trend, _), inputs, count = self.model.experts.bases, self.data.inputs, len(self.draws)
-        rows = inputs.values[trend.runs(inputs)[:-1]]
-        levels, values = (np.arange(count) + 0.5) / count, np.full((count, rows.shape[1]), np.nan)
-        for column in np.flatnonzero(~np.isnan(rows).all(axis=0)):
-            values[:, column] = np.nanquantile(rows[:, column], levels, method="inverted_cdf")
-        return np.random.default_rng(0).permuted(values, axis=0)
+        trend, _ = self.model.experts.bases
+        return stand_ins(trend, self.data.inputs, len(self.draws))
+
+
+def stand_ins(basis: Basis, inputs: Inputs, count: int) -> np.ndarray:
+    """Rows of training values: evenly spaced quantiles of each column over the basis's runs, in a shuffled order."""
+    rows = inputs.values[basis.runs(inputs)[:-1]]
+    levels, values = (np.arange(count) + 0.5) / count, np.full((count, rows.shape[1]), np.nan)
+    for column in np.flatnonzero(~np.isnan(rows).all(axis=0)):
+        values[:, column] = np.nanquantile(rows[:, column], levels, method="inverted_cdf")
+    return np.random.default_rng(0).permuted(values, axis=0)
+
+
+def evenly_spaced(rows: Sequence[Row], count: int) -> list[Row]:
+    """At most `count` of the rows, ending with the last."""
+    ends = np.ceil(np.linspace(0, len(rows), count + 1)[1:]).astype(int)
+    return [rows[end - 1] for end in np.unique(ends)]
+
+
+def probe_rows(count: int) -> np.ndarray:
+    """The training rows at whose predictions chains are compared, whatever they call their experts."""
+    return np.linspace(0, count - 1, PROBES).round().astype(int)
 
 
 def sampled_draw(problem: Problem, sites: SiteArrays) -> Draw:
@@ -110,5 +147,5 @@ def stacked(rows: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
 
 def unstacked(sites: SiteArrays) -> list[SiteArrays]:
     """Sites of (chain, draw, ...) as one row for each draw, chain by chain."""
-    places = np.ndindex(sites["assignment"].shape[:2])
+    places = np.ndindex(next(iter(sites.values())).shape[:2])
     return [{name: np.asarray(values[place]) for name, values in sites.items()} for place in places]

@@ -5,6 +5,7 @@ over a run of frames. Its basis is the Kronecker product of theirs.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -89,6 +90,16 @@ class Basis:
             widths = [math.prod(factor.width for factor in self.terms[k].contexts) for k in members]
             owners.append(np.tile(np.repeat(members, widths), shape.width if shape else 1))
         return np.concatenate(owners)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """For each coefficient, its term's name and its number within the term."""
+        seen: Counter[int] = Counter()
+        labels = []
+        for owner in self.owners:
+            labels.append(f"{self.terms[owner].name} [{seen[owner]}]")
+            seen[owner] += 1
+        return labels
 
     @property
     def size(self) -> int:

@@ -88,6 +88,10 @@ class Inputs:
         """Some of the rows."""
         return Inputs(self.values[rows], self.names)
 
+    def filled(self, stand_ins: np.ndarray) -> "Inputs":
+        """The table with these values, as (columns,) or (frames, columns), in place of any that are unknown."""
+        return Inputs(np.where(np.isnan(self.values), stand_ins, self.values), self.names)
+
     def appended(self, columns: Mapping[str, np.ndarray]) -> "Inputs":
         """The same rows with further columns."""
         return Inputs(np.column_stack([self.values, *columns.values()]), (*self.names, *columns), self.evaluated)

@@ -109,6 +109,11 @@ class MixtureModel:
         self.experts.kernel_inputs(inputs)
 
     @property
+    def expert_count(self) -> int:
+        """R."""
+        return self.experts.count
+
+    @property
     def starting_sites(self) -> SiteArrays:
         """The variances at their prior medians, and the coefficients at 0. A fixed parameter keeps this value."""
         experts, (trend, own) = self.experts, self.experts.bases

@@ -34,7 +34,7 @@ class Predictive:
         return np.array(self.mean, dtype)
 
     def __getitem__(self, frames: slice | np.ndarray) -> "Predictive":
-        return Predictive(self.weights[frames], self.means[frames], self.scales[frames])
+        return type(self)(self.weights[frames], self.means[frames], self.scales[frames])
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -92,6 +92,14 @@ class Predictive:
         """The distribution of shift + scale · y. Each is one number, or one for each frame."""
         shift, scale = np.reshape(shift, (-1, 1)), np.reshape(scale, (-1, 1))
         return Predictive(self.weights, shift + scale * self.means, scale * self.scales)
+
+    def in_unit(self, values: np.ndarray) -> np.ndarray:
+        """y, from values on the scale on which the components are normal."""
+        return values
+
+    def widened(self, variance: np.ndarray) -> "Predictive":
+        """The distribution of y plus independent normal noise, whose variance is given for each frame."""
+        return Predictive(self.weights, self.means, np.sqrt(self.scales**2 + variance[:, None]))
 
     def _scores(self, values: ArrayLike) -> np.ndarray:
         values = np.asarray(values, float)

@@ -14,6 +14,7 @@ from mgpvol.inference.gibbs.chains import posterior_of_mcmc
 from mgpvol.mixture.experts.base import Experts
 from mgpvol.mixture.inputs import Data, Inputs, as_matrix, group_numbers
 from mgpvol.mixture.predictive import Predictive
+from mgpvol.mixture.states.model import StateModel
 from mgpvol.regression.fitted import FittedMixture
 from mgpvol.regression.presets import preset_values
 from mgpvol.regression.settings import fit_with
@@ -46,6 +47,8 @@ class GPMixture:
         if self._fitted is None:
             return f"<GPMixture: not fitted, with {', '.join(self.overrides) or 'no settings'} given>"
         model, rows = self.fitted.model, len(self.fitted.y)
+        if isinstance(model, StateModel):
+            return f"<GPMixture: {model.expert_count} Markov states; {rows} rows, by {self.fitted.engine.engine}>"
         parts = f"{model.experts.count} {type(model.experts).__name__}, {type(model.gate).__name__}"
         return f"<GPMixture: {parts}, {type(model.likelihood).__name__}; {rows} rows, by {self.fitted.engine.engine}>"
 
@@ -109,7 +112,7 @@ class GPMixture:
         """An estimator of the chains of `GibbsEM` that you ran on these data. It predicts y in the units given."""
         with one_thread():
             posterior = posterior_of_mcmc(mcmc, Data.of(X, y, groups, mcmc.kernel.model.columns))
-        engine = replace(mcmc.kernel.settings, chains=len(posterior.sites["assignment"]))
+        engine = replace(mcmc.kernel.settings, chains=posterior.shape[0])
         return cls.from_fitted(FittedMixture(posterior, engine, centre=0.0, scale=1.0))
 
     # scikit-learn's protocol. Its BaseEstimator cannot take keyword settings, and is slow to import.

@@ -1,7 +1,9 @@
 """A fitted mixture: its posterior, and the way back to the units of y."""
 
 import logging
+import math
 from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -11,30 +13,38 @@ from mgpvol.backbone.files import PathLike
 from mgpvol.diagnostics.convergence import AGREEING_RHAT, worst_rhat
 from mgpvol.inference.empirical_bayes import tuned_to
 from mgpvol.inference.gibbs.chains import check_trace_size, run_gibbs
+from mgpvol.inference.gibbs.joint import Joint
+from mgpvol.inference.gibbs.kernel import joint_of
+from mgpvol.inference.gibbs.states import StateJoint
 from mgpvol.inference.posterior import Posterior
 from mgpvol.inference.settings import EngineSettings
+from mgpvol.inference.states.posterior import StatePosterior
 from mgpvol.inference.svi.engine import run_svi
+from mgpvol.inference.svi.states import run_state_svi
 from mgpvol.mixture.inputs import Data, Inputs, links_of
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.predictive import Predictive
-from mgpvol.regression.probes import probe_means
+from mgpvol.mixture.states.model import StateModel
 from mgpvol.storage.schema import stored
 
 log = logging.getLogger(__name__)
 
 DISAGREEMENT = (
     "After %d sweeps the chains do not agree: the worst R-hat of their predictions is %.2f, above %.2f. "
-    "Predictions may change with the seed; raise most_sweeps, or call extend."
+    "Predictions may change with the seed; raise most_sweeps, or give sweeps."
 )
+GROWTH = 0.5  # The share by which the kept samples grow, each time that the chains are found to disagree.
 LEAST_NOISE = 1e-6  # Of y's variance. It keeps covariances invertible.
+
+Kind = TypeVar("Kind", bound=Posterior | StatePosterior)
 
 
 @stored("fitted mixture", "posterior", "engine", "centre", "scale")
 @dataclass(frozen=True, eq=False)
-class FittedMixture:
+class FittedMixture(Generic[Kind]):
     """The posterior of a model of (y − centre) / scale. `model(X, y, groups)` is the Pyro model on its data."""
 
-    posterior: Posterior
+    posterior: Kind
     engine: EngineSettings
     centre: float
     scale: float
@@ -47,7 +57,7 @@ class FittedMixture:
         engine: EngineSettings,
         progress: bool = True,
         checkpoint: PathLike | None = None,
-    ) -> "FittedMixture":
+    ) -> "FittedMixture[Posterior]":
         """Standardise y, tune the model to the data, and run the engine."""
         check_trace_size(len(data), engine)
         model.experts.check_cost(data.inputs, engine.sweeps * engine.chains, engine.chains_at_once)
@@ -55,44 +65,48 @@ class FittedMixture:
         data = Data(data.inputs, (data.y - centre) / scale, data.groups)
         with one_thread():
             model = _with_noise_floor(tuned_to(data, model), data.y)
-            if engine.engine == "svi":
-                posterior = run_svi(model, data, engine, progress)
-            else:
-                posterior = run_gibbs(model, data, engine, progress, checkpoint)
-        fitted = cls(posterior, engine, centre, scale)._until_agreed(progress, checkpoint)
-        data.inputs.evaluated.clear()  # The bases at the training frames are large, and predicting needs none of them.
-        return fitted
+        return cls.infer(model, data, engine, (centre, scale), progress, checkpoint)
 
-    def extended(self, sweeps: int, progress: bool = True, checkpoint: PathLike | None = None) -> "FittedMixture":
+    @classmethod
+    def infer(
+        cls,
+        model: MixtureModel | StateModel,
+        data: Data,
+        engine: EngineSettings,
+        units: tuple[float, float],
+        progress: bool = True,
+        checkpoint: PathLike | None = None,
+    ) -> "FittedMixture[Any]":
+        """Run the engine on a model that covers the data. `units` are the centre and the scale that y was given."""
+        check_trace_size(len(data), engine)
+        posterior: Posterior | StatePosterior
+        with one_thread():
+            if engine.engine == "gibbs":
+                posterior = _sample_until_agreed(joint_of(model, data), engine, progress, checkpoint)
+            elif isinstance(model, StateModel):
+                posterior = run_state_svi(model, data, engine, progress)
+            else:
+                posterior = run_svi(model, data, engine, progress)
+        data.inputs.evaluated.clear()  # The bases at the training frames are large, and predicting needs none of them.
+        return FittedMixture[Any](posterior, engine, *units)
+
+    def extended(self, sweeps: int, progress: bool = True, checkpoint: PathLike | None = None) -> Self:
         """The fit after this many more sweeps of each chain."""
         if self.engine.engine != "gibbs":
             raise InputError("only Gibbs chains can go on; fit again with more steps")
-        further, earlier = replace(self.engine, sweeps=sweeps, warmup=0), self.posterior
-        check_trace_size(len(self.y), replace(further, sweeps=self.kept + sweeps))
         with one_thread():
-            return replace(self, posterior=run_gibbs(self.model, earlier.data, further, progress, checkpoint, earlier))
+            joint = joint_of(self.model, self.posterior.data)
+            posterior: Any = _further(joint, self.posterior, self.engine, sweeps, progress, checkpoint)
+        return replace(self, posterior=posterior)
 
     @property
     def kept(self) -> int:
         """The samples of each chain."""
-        return self.posterior.sites["assignment"].shape[1]
-
-    def _until_agreed(self, progress: bool, checkpoint: PathLike | None) -> "FittedMixture":
-        """Double the samples until the chains agree on predictions, and say so if `most_sweeps` comes first."""
-        fitted, engine = self, self.engine
-        if engine.engine != "gibbs" or engine.chains == 1 or not engine.most_sweeps:
-            return fitted
-        while (rhat := worst_rhat(probe_means(fitted.posterior))) > AGREEING_RHAT:
-            made = engine.warmup_sweeps + fitted.kept
-            if made >= engine.most_sweeps:
-                log.warning(DISAGREEMENT, made, rhat, AGREEING_RHAT)
-                break
-            fitted = fitted.extended(min(fitted.kept, engine.most_sweeps - made), progress, checkpoint)
-        return fitted
+        return self.posterior.shape[1]
 
     @property
-    def model(self) -> MixtureModel:
-        """The Pyro model."""
+    def model(self) -> Any:
+        """The Pyro model: a `MixtureModel` or a `StateModel`."""
         return self.posterior.model
 
     @property
@@ -119,6 +133,37 @@ class FittedMixture:
         with one_thread():
             predictive = self.posterior.predict(inputs, links_of(groups, len(inputs)))
         return predictive.transformed(self.centre, self.scale)
+
+
+def _sample_until_agreed(
+    joint: Joint | StateJoint, engine: EngineSettings, progress: bool, checkpoint: PathLike | None
+) -> Posterior | StatePosterior:
+    """Add samples until the chains agree on predictions, and say so if `most_sweeps` comes first."""
+    posterior = run_gibbs(joint, engine, progress, checkpoint)
+    if engine.chains == 1 or not engine.most_sweeps:
+        return posterior
+    while (rhat := worst_rhat(posterior.probe_means())) > AGREEING_RHAT:
+        _, kept = posterior.shape
+        if (made := engine.warmup_sweeps + kept) >= engine.most_sweeps:
+            log.warning(DISAGREEMENT, made, rhat, AGREEING_RHAT)
+            break
+        posterior = _further(
+            joint, posterior, engine, min(math.ceil(GROWTH * kept), engine.most_sweeps - made), progress, checkpoint
+        )
+    return posterior
+
+
+def _further(
+    joint: Joint | StateJoint,
+    earlier: Posterior | StatePosterior,
+    engine: EngineSettings,
+    sweeps: int,
+    progress: bool,
+    checkpoint: PathLike | None,
+) -> Posterior | StatePosterior:
+    further = replace(engine, sweeps=sweeps, warmup=0)
+    check_trace_size(len(joint.data), replace(further, sweeps=earlier.shape[1] + sweeps))
+    return run_gibbs(joint, further, progress, checkpoint, earlier)
 
 
 def _with_noise_floor(model: MixtureModel, y: np.ndarray) -> MixtureModel:

@@ -9,6 +9,7 @@ from mgpvol.audio.frames import HOP, Frames, frame_bounds
 from mgpvol.mixture.inputs import Column, Inputs
 from mgpvol.score.lyrics import UNKNOWN, sound_classes
 from mgpvol.score.notes import Score
+from mgpvol.singing.breaths import breath_contexts
 from mgpvol.singing.phonetics import DEPTH
 
 PAPER_CONTEXTS = {
@@ -19,9 +20,11 @@ BREATH = 0.1  # Seconds of rest that end a phrase.
 JOINED = BREATH / 2 + 1e-6  # Seconds of rest across which two notes still share a consonant.
 EDGE = 0.05  # Seconds added before taking the log of a time, which sets how finely a note's edges are seen.
 ONSET_REACH, OFFSET_REACH = 0.08, 0.15  # Seconds over which the sounds at a join are felt.
+EARLY_REACH, RELEASE_REACH = 0.35, 0.3  # The same for a scoop with its overshoot, and for a breath.
 PHRASE_EDGE, LONGEST_PHRASE = 0.3, 8  # Seconds: the same as EDGE for a phrase, and about the longest breath.
 PACE_SECONDS, REGISTER_SECONDS = 2.0, 0.5  # The widths of the running means of note length and of pitch.
 STEP, LARGEST_LEAP = 4, 2  # Intervals count in major thirds, and a glide grows no further beyond two of them.
+SAME_PITCH = 0.5  # Semitones.
 CELLS_PER_WIDTH = 10  # Of the grid on which running means are taken.
 # Songs often last a round number of cells. This moves the point at which one more is added away from there, so that
 # rounding error cannot change the grid.
@@ -59,6 +62,8 @@ def _times(score: Score, frames: Frames) -> dict[str, np.ndarray]:
         "until": np.log(until + EDGE),
         "near_onset": np.exp(-0.5 * (since / ONSET_REACH) ** 2),
         "near_offset": np.exp(-0.5 * (until / OFFSET_REACH) ** 2),
+        "early": np.exp(-0.5 * (since / EARLY_REACH) ** 2),
+        "releasing": np.exp(-0.5 * (until / RELEASE_REACH) ** 2),
         "progress": (since + HOP / 2) / (since + until + HOP),
     }
 
@@ -76,7 +81,8 @@ def _melody(score: Score) -> dict[str, np.ndarray]:
     phrase_start = np.maximum.accumulate(np.where(before > BREATH, score.onset, -np.inf))
     phrase_end = np.minimum.accumulate(np.where(after > BREATH, score.offset, np.inf)[::-1])[::-1]
     relative = pitch - np.average(pitch, weights=length)
-    return {
+    pace, leap_from = _running_mean(score, np.log(length), PACE_SECONDS), _leap(step_from) * (1 - rest_before)
+    return breath_contexts(score, pace, rest_after) | {
         "pitch": pitch,
         "length": length,
         "pitch_from": step_from,
@@ -85,17 +91,25 @@ def _melody(score: Score) -> dict[str, np.ndarray]:
         "length_to": np.r_[np.diff(length), 0],
         "relative_pitch": relative,
         "log_length": np.log(length),
-        "pace": _running_mean(score, np.log(length), PACE_SECONDS),
+        "pace": pace,
         "register": _running_mean(score, relative, REGISTER_SECONDS),
         "rest_before": rest_before,
         "rest_after": rest_after,
         "step_from": np.tanh(step_from / STEP) * (1 - rest_before),
         "step_to": np.tanh(step_to / STEP) * (1 - rest_after),
-        "leap_from": np.clip(step_from / STEP, -LARGEST_LEAP, LARGEST_LEAP) * (1 - rest_before),
-        "leap_to": np.clip(step_to / STEP, -LARGEST_LEAP, LARGEST_LEAP) * (1 - rest_after),
+        "leap_from": leap_from,
+        "leap_to": _leap(step_to) * (1 - rest_after),
+        "rise_from": np.maximum(leap_from, 0),
+        "repeated_from": (np.abs(step_from) < SAME_PITCH) * (1 - rest_before),
+        "repeated_to": (np.abs(step_to) < SAME_PITCH) * (1 - rest_after),
+        "phrase_place": (score.onset + length / 2 - phrase_start) / (phrase_end - phrase_start),
         "phrase_since": np.log(np.minimum(score.onset - phrase_start, LONGEST_PHRASE) + PHRASE_EDGE),
         "phrase_until": np.log(np.minimum(phrase_end - score.offset, LONGEST_PHRASE) + PHRASE_EDGE),
     }
+
+
+def _leap(step: np.ndarray) -> np.ndarray:
+    return np.clip(step / STEP, -LARGEST_LEAP, LARGEST_LEAP)
 
 
 def _running_mean(score: Score, values: np.ndarray, seconds: float) -> np.ndarray:

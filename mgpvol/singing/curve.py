@@ -1,6 +1,5 @@
 """A prediction for one score."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +11,10 @@ from mgpvol.audio.frames import HOP, Frames
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.predictive import Predictive, check_sample_size
 from mgpvol.score.notes import Score
-from mgpvol.singing.copula import Copula
 from mgpvol.singing.performance import Performance, Strengths
 from mgpvol.singing.targets.base import Target
+from mgpvol.singing.targets.pitch import Pitch
+from mgpvol.singing.voice import Voice
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +28,7 @@ class Curve:
     target: Target
     frames: Frames = field(repr=False)
     inside_notes: Predictive = field(repr=False)
-    copula: Callable[[], Copula] = field(repr=False)
-    predict_legato: Callable[[], "Curve"] = field(repr=False)
+    voice: Voice = field(repr=False)
     source: Path | None = None  # The score's file, which no output may replace.
 
     @cached_property
@@ -48,18 +47,13 @@ class Curve:
         return self._with_rests(self.inside_notes.std)
 
     @cached_property
-    def legato(self) -> "Curve":
-        """The prediction if the score were sung without consonants, on the singer's usual mix of vowels."""
-        return self.predict_legato()
-
-    @property
     def phrasing(self) -> np.ndarray:
-        """The mean without what the lyrics add. A synthesiser makes its own consonants, so exports use this."""
-        return self.legato.mean
+        """The mean given that the voice sounds. A synthesiser makes its own consonants, so exports use this."""
+        return self._with_rests(self.inside_notes.in_unit(self.voice.phrasing()))
 
     @property
     def articulation(self) -> np.ndarray:
-        """What the lyrics add to the phrasing."""
+        """What consonants and breaths add to the phrasing."""
         return self.mean - self.phrasing
 
     def quantile(self, levels: ArrayLike) -> np.ndarray:
@@ -69,15 +63,18 @@ class Curve:
     def sample(self, count: int = 1, seed: int | None = None) -> np.ndarray:
         """(count, frames): whole performances."""
         check_sample_size(count, len(self.times), seed)
-        levels = self.copula().levels(count, len(self.times), np.random.default_rng(seed))
-        return self._with_rests(self.inside_notes.inverse_cdf(levels[:, self.frames.number]))
+        return self._with_rests(self.inside_notes.in_unit(self.voice.sample(count, np.random.default_rng(seed))))
 
     def perform(self, seed: int | None = None, strengths: Strengths | None = None) -> Performance:
         """The singer at their best or, with a `seed`, one take."""
-        values = self.phrasing if seed is None else self.legato.sample(1, seed)[0]
-        flat, strengths = self.target.flat, strengths or Strengths()
-        strength = strengths.glides if self.target.name == "pitch" else strengths.dynamics
-        return Performance(self.score, {self.target: flat + strength * (values - flat)}, self.source)
+        check_sample_size(1, len(self.times), seed)
+        # Each target has a stream of its own, or a take would be sharp just where it is loud.
+        rng = None if seed is None else np.random.default_rng([seed, *self.target.name.encode()])
+        strengths = strengths or Strengths()
+        values = self.inside_notes.in_unit(self.voice.perform(rng, strengths))
+        if not isinstance(self.target, Pitch):
+            values = self.target.scaled(values, strengths.dynamics)
+        return Performance(self.score, {self.target: self._with_rests(values)}, self.source)
 
     def log_prob(self, values: ArrayLike) -> np.ndarray:
         """The log density of one value for each of `times`."""

@@ -16,6 +16,8 @@ class Observations:
     score: Score
     frames: Frames
     values: np.ndarray
+    song: str = ""
+    """The name of the song, if it is known. Its takes are not independent."""
 
     def only(self, kept: np.ndarray) -> "Observations":
         """The frames that a mask keeps. The whole score still gives them their context."""

@@ -1,7 +1,7 @@
 """The two presets for singing: which columns the model sees, and the values of its settings."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,19 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.basis import Term
 from mgpvol.mixture.kernels import rbf
 from mgpvol.mixture.model import TREND_SPREAD
+from mgpvol.mixture.settings import DESCRIBING
 from mgpvol.regression.presets import PAPER
 from mgpvol.singing.contexts import PAPER_CONTEXTS
 from mgpvol.singing.targets.base import Target
-from mgpvol.singing.terms import CORPUS_TREND, TREND, trend_columns, trend_terms
+from mgpvol.singing.terms import extra_terms, listed_terms, term_name, trend_columns
 
-# With fewer frames, further experts gain under 1%, and chains stop agreeing on how many of them are in use.
-MANY_EXPERTS_FRAMES = 10_000
-CORPUS_FRAMES = 20_000  # From here on, the corpus's terms pay.
-MINUTE_FRAMES, MOST_MINUTES = 4000, 16  # The frames inside notes in a minute of takes, and the largest corpus tried.
+# Settings that only a mixture of `Experts` has. Any of them chooses that in place of states.
+OF_EXPERTS = {
+    *DESCRIBING["gate"], *DESCRIBING["experts"], "gate", "likelihood", "noise", "learn_noise", "weight_spread",
+    "update", "after_warmup", "large_moves",
+} - {"stickiness", "trend", "extra_terms", "expert_terms"}  # fmt: skip
+MOST_STATES = 8  # Each has a gate of its own, whose cost grows with the square of their number.
+CONSERVATIVE = 4  # The tables' variances are this much below what the evidence gives, where empirical Bayes starts.
 
 PAPER_POSITION_SECONDS = np.geomspace(0.005, 0.5, 10)
 PAPER_SEMITONES, PAPER_SECONDS = 1.0, 0.1  # The lengthscales of its contexts are 1, 2 and 3 times these.
@@ -28,11 +32,10 @@ Contexts = int | Sequence[str]
 
 @dataclass(frozen=True)
 class Preset:
-    """`columns` names the columns of X, position first. `band` scales the predictive spread."""
+    """`columns` names the columns of X, position first."""
 
     columns: tuple[str, ...]
     settings: dict[str, Any]
-    band: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,10 @@ class Material:
     """What a preset may depend on."""
 
     target: Target
-    frames: int
     extras: Mapping[str, float] = field(default_factory=dict)
     """The standard deviation of each extra column of the scores."""
     contexts: Contexts = 3
     """The choice among the paper's inputs."""
-    counted_experts: bool = True
-    """False where a Dirichlet process decides."""
 
 
 def paper_preset(material: Material) -> Preset:
@@ -64,28 +64,30 @@ def paper_preset(material: Material) -> Preset:
 
 
 def default_preset(material: Material) -> Preset:
-    """A shared trend, a per-note residual GP, and experts that are kinds of frame. Cross-validation set the values."""
-    if material.contexts != 3:
-        raise InputError(f'contexts={material.contexts!r} is a choice of the paper\'s; use preset="paper" with it')
-    target, many = material.target, material.frames > MANY_EXPERTS_FRAMES
-    tables = [TREND, CORPUS_TREND if material.frames > CORPUS_FRAMES else {}, target.crossings]
-    minutes = float(np.clip(material.frames / MINUTE_FRAMES, 1, MOST_MINUTES))
+    """The default's terms, for experts that are not states: a shared trend, and a per-note residual GP."""
+    target = material.target
+    variances = {term_name(row): CONSERVATIVE * trend**2 for row, (trend, *_) in target.sizes.items() if trend}
+    terms = [term for term in listed_terms(target.sizes, target.novelty) if term.name in variances]
+    trend = [replace(term, variance=variances[term.name]) for term in terms]
     settings = {
-        "experts": 6 if many else 2,
-        # Left to themselves, most experts empty.
-        "concentration": material.frames / 15 if many and material.counted_experts else 1.0,
+        "experts": 2,
         "gate_columns": (TREND_SPREAD,),
         "position_kernels": target.residual_kernels(),
         "signal": 0.5,
-        # Real contours are smoother than this. The floor lets frames change expert, and covers for a trend that is
-        # too sure of itself on little data.
-        "noise": 0.14 / minutes**0.5,
-        "trend": trend_terms(tables, material.extras, target.novelty),
+        # Real contours are smoother than this. The floor lets frames change expert.
+        "noise": 0.12,
+        "trend": (Term("level", variance=0.01), *trend, *extra_terms(material.extras)),
         "expert_terms": (Term("level", variance=0.1),),
-        "sweeps": round(130 / minutes**0.53),
+        "sweeps": 100,
     }
-    # With a corpus, the spread overstates what is left once a song is put at its median.
-    return Preset(trend_columns(material.extras), settings, band=1.03 * minutes**-0.03)
+    return Preset(trend_columns(material.extras), settings)
+
+
+def wants_states(preset: str, settings: Mapping[str, Any]) -> bool:
+    """Whether the experts are states of the voice, as they are unless the settings ask for others."""
+    count = settings.get("experts", 1)
+    is_count = isinstance(count, int | np.integer) and int(count) <= MOST_STATES
+    return preset == "default" and is_count and not OF_EXPERTS & settings.keys()
 
 
 PRESETS: dict[str, Callable[[Material], Preset]] = {"default": default_preset, "paper": paper_preset}

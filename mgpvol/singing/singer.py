@@ -1,6 +1,7 @@
 """A singer: a model of each of their targets."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,16 +17,19 @@ from mgpvol.regression.tracing import trace_of
 from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
+from mgpvol.singing.amplitudes import amplitude
 from mgpvol.singing.curve import Curve
 from mgpvol.singing.habits.summary import Habits
+from mgpvol.singing.learning import learn_target
 from mgpvol.singing.performance import Performance, Strengths
 from mgpvol.singing.target_model import TargetModel
 from mgpvol.singing.targets.base import Target
+from mgpvol.singing.vibrato_habit import tremolo_in
 from mgpvol.storage.files import save_object
 from mgpvol.storage.schema import stored
 
 
-@stored("singer", "models", "preset", "takes", "habits")
+@stored("singer", "models", "preset", "takes", "habits", "tremolo")
 @dataclass(frozen=True, eq=False, repr=False)
 class Singer:
     """What `mgpvol.fit` learns from the `takes` of one singer. Wherever no target is named, the first is meant."""
@@ -37,6 +41,8 @@ class Singer:
     """The files that were learned from, which saving must not replace. They are not saved."""
     habits: Habits | None = None
     """A few numbers from each song, by which singers are compared."""
+    tremolo: float = 0.0
+    """The dB by which their volume moves with each cent of their vibrato."""
 
     @classmethod
     def learn(
@@ -47,18 +53,24 @@ class Singer:
         checkpoint: PathLike | None = None,
         **options: Any,
     ) -> "Singer":
-        """Fit each target to takes that were read with its measure. `options` are those of `TargetModel.learn`."""
+        """Fit each target to takes that were read with its measure. `options` are those of `learn_target`."""
         observed = [[target.observe(take) for take in takes] for target in targets]  # Any mistake shows before a fit.
         models = []
         for number, (target, observations) in enumerate(zip(targets, observed, strict=True)):
             own_checkpoint = None if checkpoint is None else f"{checkpoint}.{number}"
-            models.append(TargetModel.learn(observations, target, preset, checkpoint=own_checkpoint, **options))
-        return cls(tuple(models), preset, tuple(take.name for take in takes))
+            models.append(learn_target(observations, target, preset, checkpoint=own_checkpoint, **options))
+        by_name = {target.name: observations for target, observations in zip(targets, observed, strict=True)}
+        tremolo = tremolo_in(by_name["pitch"], [take.level for take in takes]) if "pitch" in by_name else 0.0
+        return cls(tuple(models), preset, tuple(take.name for take in takes), tremolo=tremolo)
 
     def __repr__(self) -> str:
-        targets = " and ".join(target.name for target in self.targets)
-        takes = "1 take" if len(self.takes) == 1 else f"{len(self.takes)} takes"
-        return f"<Singer: {targets}, from {takes}, with the {self.preset} preset>"
+        return f"<Singer: {self.summary}, with the {self.preset} preset>"
+
+    @property
+    def summary(self) -> str:
+        """What was learned, and from how much."""
+        takes = {0: "as a copy for sharing", 1: "from 1 take"}.get(len(self.takes), f"from {len(self.takes)} takes")
+        return f"{' and '.join(target.name for target in self.targets)}, {takes}"
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -68,7 +80,7 @@ class Singer:
     @property
     def fitted(self) -> FittedMixture:
         """The first target's Pyro model, data and posterior."""
-        return self.model().fitted
+        return self.model().training.fitted
 
     def model(self, target: str | None = None) -> TargetModel:
         """The model of one target, given by name."""
@@ -99,10 +111,18 @@ class Singer:
         **reading: Any,
     ) -> Performance:
         """One whole performance, of every target together: the singer at their best or, with a `seed`, one take."""
-        each = [
-            self.predict(score, part, target=target.name, **reading).perform(seed, strengths) for target in self.targets
-        ]
-        return replace(each[0], curves={target: values for one in each for target, values in one.curves.items()})
+        source, strengths = None, strengths or Strengths()
+        if not isinstance(score, Score):
+            source, score = score, read_score(score, part, **reading)
+        with naming(source) if source else nullcontext():
+            curves = {model.target.name: model.predict(score) for model in self.models}
+        each = {name: curve.perform(seed, strengths)[name] for name, curve in curves.items()}
+        if self.tremolo and {"volume", "pitch"} <= curves.keys():
+            vibrato = each["pitch"] - curves["pitch"].perform(seed, replace(strengths, vibrato=0))["pitch"]
+            gain, volume = strengths.dynamics * self.tremolo * vibrato, curves["volume"].target
+            each["volume"] = each["volume"] + gain if volume.flat == 0 else each["volume"] * amplitude(gain)
+        performed = {curves[name].target: values for name, values in each.items()}
+        return Performance(score, performed, Path(source).resolve() if source else None)
 
     def phrasing_db(self, score: Score) -> np.ndarray:
         """The phrasing of the volume in dB, every 10 ms, and NaN in rests."""
@@ -114,10 +134,15 @@ class Singer:
 
         Without `checks` it leaves out the log likelihood and the replicates, which take most of the time.
         """
-        model = self.model(target)
-        trace = trace_of(model.fitted, checks)
-        trace.groups["constant_data"] |= {"time": model.time, "take": np.array(self.takes)[model.take]}
+        training = self.model(target).training
+        trace = trace_of(training.fitted, checks)
+        trace.groups["constant_data"] |= {"time": training.time, "take": np.array(self.takes)[training.take]}
         return to_arviz(trace)
+
+    def for_sharing(self) -> "Singer":
+        """A small copy that performs just the same, and holds no trace, contours, notes, lyrics or names."""
+        habits = self.habits and self.habits.without_contours()
+        return replace(self, models=tuple(model.for_sharing() for model in self.models), takes=(), habits=habits)
 
     def save(self, path: PathLike) -> None:
         """Write one file, which `mgpvol.load` opens."""

@@ -60,7 +60,7 @@ def test_the_whole_kernel_keeps_the_joint_distribution(gate):
         sites = simulate({})
         for _ in range(ROUNDS):
             now = Joint(model, Data.of(np.c_[X[:, :2], sites.pop("x", X[:, 2])], sites.pop("y"), data.groups))
-            kernel = GibbsEM(model, start=Start(now, rng, reached=(sites, now.weigh(now.parted(sites)[0]))))
+            kernel = GibbsEM(model, start=Start(now, rng, reached=(sites, {})))
             kernel.setup(0)
             sites = simulate(as_arrays(kernel.sample(kernel.initial_params)))
             chained.append(features(sites))

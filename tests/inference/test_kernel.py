@@ -84,18 +84,18 @@ def assert_same(first, second):
 @pytest.mark.parametrize("kind", KINDS)
 def test_chains_differ_from_each_other_but_not_with_how_many_run_at_once(kind):
     problem, settings = make_problem(kind, 60), EngineSettings(sweeps=10, chains=3)
-    together = chains.run_gibbs(problem.model, problem.data, settings, show=False)
+    together = chains.run_gibbs(problem, settings, show=False)
     with joblib.parallel_config("sequential"):
-        assert_same(together, chains.run_gibbs(problem.model, problem.data, settings, show=False))
+        assert_same(together, chains.run_gibbs(problem, settings, show=False))
     assert not np.array_equal(*together.sites["assignment"][:2])
-    other_seed = chains.run_gibbs(problem.model, problem.data, replace(settings, seed=1), show=False)
+    other_seed = chains.run_gibbs(problem, replace(settings, seed=1), show=False)
     assert not np.array_equal(together.sites["assignment"], other_seed.sites["assignment"])
 
 
 @pytest.mark.parametrize("sweeps_done", [2, 7, 15])
 def test_an_interrupted_run_resumes_to_the_same_result(sweeps_done, tmp_path, monkeypatch):
     problem, settings, done = make_problem("linear", 40), EngineSettings(sweeps=12, chains=2), []
-    whole, sample = chains.run_gibbs(problem.model, problem.data, settings, show=False), GibbsEM.sample
+    whole, sample = chains.run_gibbs(problem, settings, show=False), GibbsEM.sample
 
     def counted(kernel, params):
         done.append(1)
@@ -107,8 +107,8 @@ def test_an_interrupted_run_resumes_to_the_same_result(sweeps_done, tmp_path, mo
     monkeypatch.setattr(GibbsEM, "sample", counted)
     with joblib.parallel_config("sequential"):
         with pytest.raises(KeyboardInterrupt):
-            chains.run_gibbs(problem.model, problem.data, settings, False, tmp_path / "fit")
-        assert_same(whole, chains.run_gibbs(problem.model, problem.data, settings, False, tmp_path / "fit"))
+            chains.run_gibbs(problem, settings, False, tmp_path / "fit")
+        assert_same(whole, chains.run_gibbs(problem, settings, False, tmp_path / "fit"))
     assert len(done) == 2 * 12 + 1
     assert not list(tmp_path.iterdir())
 

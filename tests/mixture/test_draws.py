@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 
 from mgpvol import GPMixture
 from mgpvol.inference import posterior
-from mgpvol.inference.gibbs.chains import prediction_draw
+from mgpvol.inference.gibbs.joint import prediction_draw
 from mgpvol.mixture.draws import Forecast
 from mgpvol.mixture.inputs import Inputs
 

@@ -13,7 +13,7 @@ import mgpvol
 from mgpvol import Score
 from mgpvol.audio.frames import Frames
 from mgpvol.singing.observations import Observations
-from mgpvol.singing.target_model import TargetModel
+from mgpvol.singing.learning import learn_target
 from mgpvol.singing.targets.volume import Volume
 
 
@@ -70,7 +70,7 @@ def test_missing_lyrics_widen_the_bands(singer, sung, takes):
     )
     assert width(whole) < width(half) < width(none)
     for step in (1, 3):
-        partly = TargetModel.learn(
+        partly = learn_target(
             [replace(take, score=without(take.score, step)) for take in takes], Volume(), sweeps=12
         )
         assert width(curve := partly.predict(sung.score)) > width(whole)
@@ -98,7 +98,7 @@ def test_written_dynamics_are_learned(takes, sung):
         score = replace(take.score, extra={"dynamic": marks, "constant": np.ones(len(marks))})
         return replace(take, score=score, values=take.values + 4 * marks[take.frames.note])
 
-    singer, loud = TargetModel.learn(list(map(marked, takes)), Volume(), sweeps=12), marked(sung)
+    singer, loud = learn_target(list(map(marked, takes)), Volume(), sweeps=12), marked(sung)
     assert rmse(singer.predict(loud.score), loud) < 0.6 * rmse(singer.predict(sung.score), loud)
     assert width(singer.predict(sung.score)) > width(singer.predict(loud.score))
 
@@ -166,5 +166,5 @@ def test_pitch_is_heard_in_cents_and_its_samples_have_vibrato(takes_folder):
 def test_very_little_singing_still_gives_a_model(notes, preset, sung):
     score = Score(0.1 * np.arange(notes), np.full(notes, 0.1), np.full(notes, 60))
     take = Observations("short", score, Frames.of(score), np.sin(np.arange(10.0 * notes)))
-    curve = TargetModel.learn([take], Volume(), preset, experts=2, sweeps=6).predict(sung.score)
+    curve = learn_target([take], Volume(), preset, experts=2, sweeps=6).predict(sung.score)
     assert np.isfinite(curve.sample(1, 0)[0, sung.frames.number]).all()

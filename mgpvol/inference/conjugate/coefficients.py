@@ -1,5 +1,6 @@
 """The Gaussian conditional of the trend's and the experts' coefficients, all at once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
@@ -67,11 +68,16 @@ def normal_equations(problem: Problem, state: State, y: np.ndarray) -> tuple[np.
     for first in range(0, run_count, step):
         batch, runs = slice(first, first + step), trend.runs[first : first + step + 1]
         grams = _run_grams(tables, problem.spans, state.variances, state.assignment, trend.shapes, own, y, runs)
-        for right, left in combinations_with_replacement(families, 2):
-            gram[left.place, right.place] += kronecker_sum(
-                grams[:, left.part, right.part], left.contexts[batch], right.contexts[batch]
-            )
+        add_run_grams(gram, families, grams, batch)
     return gram[:size, :size].copy(), gram[size, :size]
+
+
+def add_run_grams(gram: np.ndarray, families: Sequence[Family], grams: np.ndarray, batch: slice) -> None:
+    """Add a batch of runs to the lower triangle of `gram`. `grams` is between their shapes: (runs, shapes, shapes)."""
+    for right, left in combinations_with_replacement(families, 2):
+        gram[left.place, right.place] += kronecker_sum(
+            grams[:, left.part, right.part], left.contexts[batch], right.contexts[batch]
+        )
 
 
 def kronecker_sum(shape_grams: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -19,6 +19,8 @@ def _routine(library: str, name: str, arguments: int) -> Any:
 _potrf = _routine("lapack", "dpotrf", arguments=5)
 _potri = _routine("lapack", "dpotri", arguments=5)
 _trsm = _routine("blas", "dtrsm", arguments=11)
+_trtri = _routine("lapack", "dtrtri", arguments=6)
+_trmv = _routine("blas", "strmv", arguments=8)
 _syrk = _routine("blas", "dsyrk", arguments=10)
 # Fortran sees a matrix transposed, so that our lower triangle is its upper one.
 _UPPER, _RIGHT, _PLAIN, _TRANSPOSED = (np.frombuffer(letter, np.uint8) for letter in (b"U", b"R", b"N", b"T"))
@@ -67,3 +69,19 @@ def gram_of(rows: np.ndarray, gram: np.ndarray) -> None:
     for i in range(len(gram)):
         for j in range(i):
             gram[j, i] = gram[i, j]
+
+
+@compiled
+def invert_factor(factor: np.ndarray) -> None:
+    """Overwrite L with L⁻¹."""
+    size, status = np.full(1, len(factor), np.int32), np.zeros(1, np.int32)
+    _trtri(_UPPER.ctypes, _PLAIN.ctypes, size.ctypes, factor.ctypes, size.ctypes, status.ctypes)
+
+
+@compiled
+def multiplied(lower: np.ndarray, vector: np.ndarray, transposed: bool) -> np.ndarray:
+    """A single-precision lower triangle, or its transpose, times a vector."""
+    size, one, product = np.full(1, len(lower), np.int32), np.ones(1, np.int32), vector.astype(np.float32)
+    side = _PLAIN if transposed else _TRANSPOSED
+    _trmv(_UPPER.ctypes, side.ctypes, _PLAIN.ctypes, size.ctypes, lower.ctypes, size.ctypes, product.ctypes, one.ctypes)
+    return product

@@ -1,18 +1,22 @@
 """The joint distribution that the compiled sweep samples, and the check that it is the Pyro model's."""
 
+from dataclasses import replace
+
 import joblib
 import numpy as np
-from pyro import poutine
 
 from mgpvol.backbone.errors import InputError
+from mgpvol.inference.conjugate.coefficients import conditional
 from mgpvol.inference.conjugate.problem import Problem, State
 from mgpvol.inference.conjugate.statistics import SweepStatistics
+from mgpvol.inference.gibbs.agreement import check_agrees, checked_part
+from mgpvol.inference.posterior import Posterior, evenly_spaced, sampled_draw, unstacked
+from mgpvol.mixture.draws import Draw
 from mgpvol.mixture.inputs import Data
 from mgpvol.mixture.likelihoods.scale_mixture import ScaleMixture
 from mgpvol.mixture.model import MixtureModel
-from mgpvol.mixture.sites import SiteArrays, as_tensors, latent_names, private_pyro
+from mgpvol.mixture.sites import SiteArrays
 
-CHECKED_STRETCHES, CHECKED_FRAMES = 3, 8  # Few enough to take no time, yet with joins between frames and groups.
 CHECKED_STATES = 2
 CHECKED_EXPERTS = 3  # So that frames share experts, however many there are.
 
@@ -33,9 +37,7 @@ class Joint(Problem):
             raise InputError(
                 f'Gibbs sampling cannot integrate out a {type(model.likelihood).__name__}; use engine="svi"'
             )
-        starts = np.linspace(0, max(len(data) - CHECKED_FRAMES, 0), CHECKED_STRETCHES).astype(int)
-        rows = np.unique(np.minimum(starts[:, None] + np.arange(CHECKED_FRAMES), len(data) - 1))
-        small, rng = cls(model, data.rows(rows)), np.random.default_rng(0)
+        small, rng = cls(model, checked_part(data)), np.random.default_rng(0)
         for _ in range(CHECKED_STATES):
             small._compare_with_pyro(rng)
         return cls(model, data)
@@ -65,6 +67,16 @@ class Joint(Problem):
             factors = self.scale_mixture.log_factor_prior(state.noise_factors)
         return gate + factors + self.log_joint(state, statistics)
 
+    def log_density_at(self, sites: SiteArrays) -> float:
+        """`log_density` at one sample."""
+        state, gate_sites = self.parted(sites)
+        return self.log_density(state, gate_sites, self.weigh(state))
+
+    def posterior(self, sites: SiteArrays, statistics: dict[str, np.ndarray], draws: int) -> Posterior:
+        """The posterior of samples that are (chain, draw, ...), of which this many predict."""
+        chosen = evenly_spaced(unstacked(sites), draws)
+        return Posterior(self.model, self.data, sites, statistics, tuple(prediction_draw(self, row) for row in chosen))
+
     def _compare_with_pyro(self, rng: np.random.Generator) -> None:
         """At one random state."""
         state = self.initial_state(rng.choice(rng.integers(self.count, size=CHECKED_EXPERTS), len(self.data)))
@@ -77,10 +89,15 @@ class Joint(Problem):
         ours = self.log_density(state, gate_sites, self.weigh(state))
         ours += self.gate.log_conditional(gate_sites, state.assignment)
 
-        conditioned = poutine.condition(self.model, as_tensors(self.sites(state) | gate_sites))
-        with private_pyro():
-            trace = poutine.trace(conditioned).get_trace(self.data.inputs, self.data.y, self.data.groups)
-        unknown, theirs = latent_names(trace), float(trace.log_prob_sum())
-        if unknown or not np.isclose(ours, theirs, rtol=1e-7, atol=1e-5):
-            cause = f"it has the site {unknown[0]!r}" if unknown else f"its log joint is {theirs:.6g}, not {ours:.6g}"
-            raise InputError(f'the Gibbs kernel cannot sample this model: {cause}; use engine="svi" for such a change')
+        check_agrees(self.model, self.data, self.sites(state) | gate_sites, ours, tolerance=1e-7)
+
+
+def prediction_draw(joint: Joint, sites: SiteArrays) -> Draw:
+    """One sample's draw with its coefficients integrated out, so that a few draws predict as well as many."""
+    sites = joint.model.completed(sites)
+    state = State.of(sites)
+    if not len(state.coefficients):
+        return sampled_draw(joint, sites)
+    gaussian = conditional(joint, state)
+    means = joint.sites(replace(state, coefficients=gaussian.mean)) | {"assignment": sites["assignment"]}
+    return Draw(joint.model, joint.data.inputs, sites | means, gaussian.covariance())

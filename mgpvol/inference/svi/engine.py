@@ -9,13 +9,13 @@ from pyro import poutine
 from pyro.infer import TraceEnum_ELBO, infer_discrete
 
 from mgpvol.backbone.device import find_device
-from mgpvol.backbone.progress import progress_bar
 from mgpvol.inference.conjugate.coefficients import conditional
 from mgpvol.inference.conjugate.problem import Problem, State
 from mgpvol.inference.conjugate.variances import maximise
 from mgpvol.inference.posterior import Posterior, stacked
 from mgpvol.inference.settings import EngineSettings
 from mgpvol.inference.start import first_assignment
+from mgpvol.inference.svi.ascent import ascend, batch_size_for, elbo_statistics
 from mgpvol.mixture.draws import Draw
 from mgpvol.mixture.enumerable import EnumerableMixture
 from mgpvol.mixture.guide import MixtureGuide, RoughPosterior
@@ -23,8 +23,6 @@ from mgpvol.mixture.inputs import Data
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.sites import SiteArrays, as_arrays, private_pyro
 
-BATCH_FRAMES = 1000  # About as many as a step can take before they cost more than Pyro's own overhead.
-LEARNING_RATE, MOMENTA = 0.05, (0.8, 0.99)  # High and short, as the guide starts near its goal and gets few steps.
 START_ROUNDS = 5  # Of the coefficients and the variances in turn.
 RECENTRING_SHARES = (0.15, 0.3, 0.5, 0.7)  # Of the steps. After the last, the assignments hardly change.
 MOST_DRAWS, DRAWN_FRAMES = 100, 100_000  # Each draw assigns every frame, so large data get fewer.
@@ -37,7 +35,7 @@ def run_svi(model: MixtureModel, data: Data, settings: EngineSettings, show: boo
     enumerable = EnumerableMixture(model, data, find_device(settings.device))
     problem = Problem(model, data)
     rng, span_count = np.random.default_rng(settings.seed), len(enumerable.rows)
-    batch_size = min(span_count, int(np.ceil(BATCH_FRAMES * span_count / len(data))))
+    batch_size = batch_size_for(span_count, len(data))
     count = max(settings.draws, min(MOST_DRAWS, DRAWN_FRAMES // len(data)))
     with private_pyro(settings.seed), pyro.get_param_store().scope():
         guide = MixtureGuide(enumerable, _start(problem, rng))
@@ -48,9 +46,7 @@ def run_svi(model: MixtureModel, data: Data, settings: EngineSettings, show: boo
         means, covariance = guide.coefficients.moments()
     shared_covariance = covariance.cpu().numpy() if means else None
     draws = (Draw(model, data.inputs, row | as_arrays(means), shared_covariance) for row in rows[: settings.draws])
-    quarter = max(len(elbos) // 4, 1)
-    final, before = np.mean(elbos[-quarter:]), np.mean(elbos[-2 * quarter :][:quarter])
-    statistics = {"elbo": np.full((1, count), final), "elbo_gain": np.full((1, count), final - before)}
+    statistics = elbo_statistics(elbos, count)
     return Posterior(model, data, stacked([stacked(list(map(model.inferred, rows)))]), statistics, tuple(draws))
 
 
@@ -80,23 +76,16 @@ def _optimise(
     As frames change expert, the coefficients' optimum moves by more than small steps can follow. So under normal noise
     their guide is now and then centred afresh on their conditional.
     """
-    enumerable, objective, elbos = guide.enumerable, TraceEnum_ELBO(max_plate_nesting=2), []
-    optimiser = torch.optim.Adam(guide.parameters(), LEARNING_RATE, betas=MOMENTA)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    enumerable, objective = guide.enumerable, TraceEnum_ELBO(max_plate_nesting=2)
     recentring = {int(share * steps) for share in RECENTRING_SHARES} - {0}
-    with progress_bar("Optimising", steps, show) as advance:
-        for step in range(steps):
-            if step in recentring and problem.model.likelihood.is_normal:
-                guide.recentre(_given(problem, State.of(_sample(guide, batch_size))))
-            batch = enumerable.batch(rng.choice(len(enumerable.rows), batch_size, replace=False))
-            loss = objective.differentiable_loss(enumerable, guide, batch) / len(enumerable.x)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            schedule.step()
-            elbos.append(-loss.item())
-            advance(1)
-    return elbos
+
+    def loss(step: int) -> torch.Tensor:
+        if step in recentring and problem.model.likelihood.is_normal:
+            guide.recentre(_given(problem, State.of(_sample(guide, batch_size))))
+        batch = enumerable.batch(rng.choice(len(enumerable.rows), batch_size, replace=False))
+        return objective.differentiable_loss(enumerable, guide, batch) / len(enumerable.x)
+
+    return ascend(guide, loss, steps, show)
 
 
 @torch.no_grad()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import trim_mean
@@ -45,6 +45,11 @@ class Habits:
             return cls(len(songs), figures, units)
         numbers, rows = zip(*passages, strict=True)
         return cls(len(songs), figures, units, np.array(rows, np.float16), np.array(numbers, np.int32))
+
+    def without_contours(self) -> "Habits":
+        """Without each song's typical note, which may be the contour of a single one."""
+        kept = {name: values for name, values in self.figures.items() if not name.startswith("typical_")}
+        return replace(self, figures=kept)
 
 
 def take_manner(take: Take) -> list[np.ndarray]:

@@ -12,11 +12,11 @@ from mgpvol.audio.recording import Measure, Recording
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.kernels import rbf
 from mgpvol.mixture.predictive import Predictive
+from mgpvol.mixture.states.state import State
 from mgpvol.score.formats import naming
 from mgpvol.score.notes import Score
-from mgpvol.singing.joins import joined
 from mgpvol.singing.observations import Observations
-from mgpvol.singing.terms import Crossings
+from mgpvol.singing.priors import GENERAL_SIZES, GENERAL_STATES, SizeTable
 from mgpvol.storage.schema import stored
 
 RESIDUAL_LENGTHSCALES = (0.5, 0.055, 0.019)  # Seconds: a whole note, a consonant, and a flutter.
@@ -28,26 +28,28 @@ MOST_MISSING_FRAMES = 15  # A window of 2,048 samples that is not padded loses 1
 class Target:
     """One side of singing to model. `contour` takes a `Recording`, and gives a value every 10 ms from time 0, or NaN.
 
-        def centroid(recording):
-            return librosa.feature.spectral_centroid(y=recording.samples, sr=recording.rate, hop_length=160)[0]
+        def rolloff(recording):
+            return librosa.feature.spectral_rolloff(y=recording.samples, sr=recording.rate, hop_length=160)[0]
 
-        singer = mgpvol.fit("takes/", target=["volume", mgpvol.Target("brightness", "Hz", centroid)])
+        singer = mgpvol.fit("takes/", target=["volume", mgpvol.Target("rolloff", "Hz", rolloff)])
 
-    A subclass can change the rest: its terms, how predictions are finished and sampled, and how they are exported.
+    A subclass can change the rest: its states and terms, and how predictions are finished and exported.
     """
 
     name: str
     unit: str
     contour: Measure | None = field(default=None, repr=False, compare=False)
 
-    crossings: ClassVar[Crossings] = {}
-    """Terms of the default trend, beyond those that every target has."""
-    novelty: ClassVar[float] = 0.5
-    """The share of its variance that is unknown for notes higher, longer or faster than any that were learned."""
+    states: ClassVar[tuple[State, ...]] = GENERAL_STATES
+    """The default model's states, the usual one last."""
+    sizes: ClassVar[SizeTable] = GENERAL_SIZES
+    """The prior sizes of its terms."""
+    novelty: ClassVar[float] = 0.15
+    """The variance, in the model's units, that is added for notes higher, longer or faster than any it learned."""
     baseline: ClassVar[str] = "constant"
     """What `evaluate` calls the prediction that ignores the score."""
     passage_frames: ClassVar[int] = 8000
-    """How many frames samples are tuned on: enough for steady medians, and quick to predict."""
+    """How many frames a copula is tuned on: enough for steady medians, and quick to predict."""
     settling_frames: ClassVar[int] = 0
     """How many frames at the start of each note are left out of that."""
 
@@ -82,20 +84,29 @@ class Target:
             values = self.values(take.contours[self.name], take.score, take.frames)
             if not np.isfinite(values).any():
                 raise InputError(f"no {self.name} was found in any note; check that the score is this recording's")
-        return Observations(take.name, take.score, take.frames, values).only(np.isfinite(values))
+        return Observations(take.name, take.score, take.frames, values, take.song).only(np.isfinite(values))
 
     # Modelling
 
+    def units(self, values: np.ndarray) -> tuple[float, float]:
+        """The centre and the scale by which the states' anchors are meant, given the training values."""
+        return float(np.median(values)), float(values.std()) if np.ptp(values) else 1.0
+
+    def written(self, score: Score) -> np.ndarray:
+        """What the score's markings add to each note before anything is learned. The model learns the rest."""
+        return np.zeros(len(score))
+
+    def origin(self, score: Score) -> np.ndarray:
+        """What each note's values are measured from. It is their sum that is continuous where notes join."""
+        return np.zeros(len(score))
+
+    def centring(self, predictive: Predictive) -> float:
+        """What must be added to a whole song's prediction to make it true to the target's definition."""
+        return 0.0
+
     def residual_kernels(self) -> tuple[Kernel, ...]:
-        """The kernels of the default's per-note residual GP, on seconds since the onset."""
+        """The kernels of the per-note residual GP, on seconds since the onset, where the experts are not states."""
         return tuple(map(rbf, RESIDUAL_LENGTHSCALES))
-
-    def finish(self, predictive: Predictive, score: Score, frames: Frames, band: float) -> Predictive:
-        """The prediction with what is known of any performance, but not to a model of single notes.
-
-        `band` scales its spread.
-        """
-        return joined(predictive, frames, band)
 
     def baseline_values(self, values: np.ndarray) -> np.ndarray:
         """The values whose distribution is the baseline, given those of training."""
@@ -113,6 +124,10 @@ class Target:
     def flat(self) -> float:
         """The value of a performance without expression, about which an export's strength scales."""
         return 0.0
+
+    def scaled(self, values: np.ndarray, strength: float) -> np.ndarray:
+        """The values with their departure from a flat performance multiplied by `strength`."""
+        return self.flat + strength * (values - self.flat)
 
     def gain_db(self, values: np.ndarray) -> np.ndarray:
         """The values as a gain in dB, which is what goes into a score or onto a recording."""

@@ -1,0 +1,68 @@
+"""Some draws of a state model, which predict for themselves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mgpvol.backbone.compiled import compiled
+from mgpvol.mixture.basis import Basis
+from mgpvol.mixture.inputs import Inputs
+from mgpvol.mixture.predictive import Predictive
+from mgpvol.mixture.states.chain import Chain, marginals
+from mgpvol.mixture.states.design import StateDesign
+from mgpvol.mixture.states.model import StateModel
+from mgpvol.storage.schema import stored
+
+LEAST_WEIGHT = 1e-12  # So that a state which no draw expects still has a mean.
+
+
+@stored("state draws", "model", "parameters", "stand_ins")
+@dataclass(frozen=True, eq=False, repr=False)
+class StateDraws:
+    """`parameters` is (draws, the model's size). Each row of `stand_ins` has a training value for every column of X."""
+
+    model: StateModel
+    parameters: np.ndarray
+    stand_ins: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.parameters)
+
+    def predict(self, inputs: Inputs, links: np.ndarray) -> Predictive:
+        """Each row's distribution, as one normal for each state that matches its mean and variance over the draws."""
+        sums = np.zeros((3, len(inputs), len(self.model.states)))
+        for chain in self.chains(inputs, links):
+            _add_moments(chain, marginals(chain), sums)
+        means = sums[1] / sums[0]
+        return Predictive(sums[0] / len(self), means, np.sqrt(sums[2] / sums[0] - means**2))
+
+    def chains(self, inputs: Inputs, links: np.ndarray) -> Iterator[Chain]:
+        """Each draw's chain. Draws fill in unknown inputs differently, which averages over them."""
+        fills = self.stand_ins[: len(self)] if self.lacks(inputs) else self.stand_ins[:1]
+        for first, fill in enumerate(fills):
+            design = StateDesign(self.model, inputs.filled(fill), links)
+            yield from map(design.chain, self.parameters[first :: len(fills)].astype(float))
+
+    def lacks(self, inputs: Inputs) -> bool:
+        """Whether any input is unknown that was known in training."""
+        return bool((np.isnan(inputs.values) & ~np.isnan(self.stand_ins[0])).any())
+
+    def novelty(self, inputs: Inputs) -> np.ndarray:
+        """The variance that a local basis misses away from the training inputs, where it would grow more certain."""
+        return self._novel.design(inputs).unexplained
+
+    @cached_property
+    def _novel(self) -> Basis:
+        return Basis(tuple(replace(term, variance=term.novelty) for term in self.model.basis.terms if term.novelty))
+
+
+@compiled
+def _add_moments(chain: Chain, weights: np.ndarray, sums: np.ndarray) -> None:
+    for t in range(weights.shape[0]):
+        for k in range(weights.shape[1]):
+            weight = weights[t, k] + LEAST_WEIGHT
+            sums[0, t, k] += weight
+            sums[1, t, k] += weight * chain.means[t, k]
+            sums[2, t, k] += weight * (chain.means[t, k] ** 2 + chain.scales[t, k] ** 2)
