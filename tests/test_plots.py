@@ -26,10 +26,17 @@ def test_each_experts_ellipse_holds_most_of_its_frames(paper_singer):
     assert (given.get_xlabel(), given.get_ylabel()) == ("Time since the onset (s)", "Pitch (MIDI number)")
 
 
-def test_a_gate_of_one_input_is_drawn_against_the_data(singer, takes):
+def test_a_gate_of_one_input_is_drawn_against_the_data(takes_folder, takes):
+    singer = mgpvol.fit(takes_folder, target="volume", concentration=1, sweeps=4)
     ax = plots.plot_gate(singer)
     np.testing.assert_allclose(ax.collections[0].get_offsets()[:, 1], np.hstack([t.values for t in takes]), atol=1e-9)
     assert len(ax.containers) == len(np.unique(singer.fitted.posterior.draws[-1].sites["assignment"]))
+
+
+def test_states_are_drawn_in_a_colour_each(singer, takes):
+    for points in (plots.plot_gate(singer).collections[0], plots.plot_assignments(singer, takes[0]).collections[1]):
+        levels, colours = points.get_offsets()[:, 1], points.get_facecolors()
+        assert (colours[levels.argmin()] != colours[levels.argmax()]).any()
 
 
 def test_assignments_lie_on_the_sung_contour(paper_singer, takes, sung):

@@ -33,6 +33,15 @@ def test_takes_of_one_song_stay_in_one_fold(takes):
     again = replace(takes[0], name="again", score=replace(takes[0].score, pitch=takes[0].score.pitch + 2))
     folds = [{take.name for take in held_out} for _, held_out in split_takes([again, *takes], "songs")]
     assert folds == [{"again", "tune0"}, {"tune1"}, {"tune2"}]
+    clips = [replace(takes[0], song="hymn"), takes[1], replace(takes[2], song="hymn")]
+    assert [len(held_out) for _, held_out in split_takes(clips, "songs")] == [2, 1]
+
+
+def test_phrasing_is_judged_where_the_voice_sounds_beside_the_rule(takes_folder):
+    evaluation = mgpvol.evaluate(takes_folder, folds=3, sweeps=12, chains=1)
+    errors = evaluation.phrasing
+    assert errors["mixture"] < errors["higher is louder"] < errors["flat"]
+    assert f"higher is louder {errors['higher is louder']:.2f}" in str(evaluation)
 
 
 def test_on_real_singing_the_mixture_beats_a_single_gp_and_a_constant(data, tmp_path):

@@ -63,7 +63,7 @@ def test_fit_predict_and_diagnose_with_the_papers_preset(run, takes_folder, unse
 def test_exports_hold_the_phrasing_at_the_chosen_strength(run, model, singer, unseen, suffix, sample):
     assert run("predict", model, unseen.with_suffix(".csv"), "-o", f"song{suffix}", "--strength", 0.5, *sample)[0] == 0
     curve = singer.predict(unseen.with_suffix(".csv"))
-    wanted = 0.5 * (curve.legato.sample(1, 3)[0] if sample else curve.phrasing)
+    wanted = 0.5 * singer.perform(curve.score, 3 if sample else None, strengths=mgpvol.Strengths(vibrato=0.5)).volume
     assert np.nanstd(mgpvol.read_dynamics(f"song{suffix}", curve.times) - wanted) < 0.15
 
 

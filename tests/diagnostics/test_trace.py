@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 import pytest
 
-from mgpvol.diagnostics.convergence import diagnose
+from mgpvol.diagnostics.convergence import diagnose, worst_rhat
 from mgpvol.diagnostics.trace import TraceArrays, import_arviz, to_arviz, write_trace
 
 arviz = import_arviz()
@@ -89,3 +89,10 @@ def test_arviz_is_imported_where_no_cache_folder_can_be_made(tmp_path):
     folders = {"XDG_CACHE_HOME": str(tmp_path / "file"), "MPLCONFIGDIR": matplotlib.get_cachedir()}
     result = subprocess.run([sys.executable, "-c", code], env=os.environ | folders, capture_output=True, text=True)
     assert result.stdout.split() == ["rhat"], result.stderr
+
+
+@pytest.mark.parametrize("draws", [4, 31, 200])
+def test_the_rhat_by_which_fits_stop_is_arvizs(draws):
+    rng = np.random.default_rng(0)
+    for series in (rng.normal([[0], [0.5]], 1, (2, draws)), rng.normal(0, [[1], [3], [1]], (3, draws)).round(1)):
+        assert worst_rhat(series) == pytest.approx(float(import_arviz().rhat(series)))

@@ -87,7 +87,7 @@ def test_svi_on_cuda():
 
 @pytest.mark.parametrize("experts", [1, 2])
 def test_one_expert_and_a_last_batch_of_one_span(experts, monkeypatch):
-    monkeypatch.setattr("mgpvol.inference.svi.engine.BATCH_FRAMES", 5)
+    monkeypatch.setattr("mgpvol.inference.svi.ascent.BATCH_FRAMES", 5)
     monkeypatch.setattr("mgpvol.inference.svi.engine.MOST_DRAWS", 1)
     x = np.arange(25.0)
     model = mgpvol.GPMixture(experts, engine="svi", steps=2, draws=1).fit(x, x, x // 5)

@@ -34,3 +34,12 @@ def test_what_the_score_lacks_is_nan():
 def test_notes_shorter_than_a_frame_are_refused():
     with pytest.raises(InputError, match="10 ms"):
         Frames.of(Score([1.0], [0.001], [60]))
+
+
+def test_a_breath_is_expected_where_phrases_end_in_step_although_the_note_is_not_long():
+    bars = [[0.6] * 6 + [1.2], [0.6] * 8, [0.6] * 6 + [1.2], [0.6] * 6 + [1.2], [0.6] * 4 + [2.4]]
+    duration = np.concatenate(bars)
+    score = Score(np.cumsum(duration) - duration, duration, np.full(len(duration), 60))
+    frames = Frames.of(score)
+    breath = contexts(score, frames, ["breath"]).values[np.searchsorted(frames.note, np.arange(len(score))), 0]
+    assert set(np.argsort(-breath)[:4]) == {6, 14, 21, 28}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gpytorch.kernels import RBFKernel
@@ -59,6 +61,17 @@ def test_a_linear_prediction_is_the_same_gain_in_db(takes_folder, singer):
     np.testing.assert_allclose(linear.phrasing_db(SCALE)[25::50], singer.phrasing_db(SCALE)[25::50], atol=2)
 
 
+@pytest.mark.parametrize("settings", [{}, {"noise": 0.1}], ids=["states", "other experts"])
+def test_a_linear_prediction_is_never_negative_and_is_one_distribution(takes_folder, settings):
+    singer = mgpvol.fit(takes_folder, target="volume", scale="linear", sweeps=8, **settings)
+    curve = singer.predict(replace(SCALE, lyric=["ta"] * 4))
+    assert min(curve.quantile(1e-6).min(), curve.sample(20, 0).min(), curve.phrasing.min()) > 0
+    quantiles = curve.quantile((np.arange(2000) + 0.5) / 2000)
+    np.testing.assert_allclose(quantiles.mean(axis=0), curve.mean, rtol=0.05)
+    density = 1 / (2000 * (quantiles[1001] - quantiles[1000]))
+    np.testing.assert_allclose(curve.log_prob(quantiles[1000]), np.log(density), atol=0.05)
+
+
 def test_terms_and_gates_take_a_singers_contexts_by_name(takes_folder):
     kernel = RBFKernel()
     kernel.lengthscale = 8.0
@@ -66,8 +79,10 @@ def test_terms_and_gates_take_a_singers_contexts_by_name(takes_folder):
     singer = mgpvol.fit(takes_folder, trend=by_pitch, gate_columns=("length", "trend_value"), sweeps=8)
     assert np.diff(singer.predict(SCALE).mean[25::50]).min() > 1  # The synthetic singer gains 3 dB a step.
     assert singer.to_arviz().posterior["gate_input"].values.tolist() == ["length", "trend_value"]
-    added = mgpvol.fit(takes_folder, extra_terms=[Term("mine", Factor(kernel, ("length_to",)))], sweeps=2)
-    assert {"mine", "level × pitch"} < {term.name for term in added.fitted.model.experts.trend.terms}
+    added = mgpvol.fit(
+        takes_folder, extra_terms=[Term("mine", Factor(kernel, ("length_to",)))], sweeps=2, target="volume"
+    )
+    assert {"mine", "level × pitch"} < {term.name for term in added.fitted.model.basis.terms}
     with pytest.raises(InputError, match="no column 'pich'; did you mean pitch"):
         mgpvol.fit(takes_folder, trend=(Term("typo", Factor(kernel, ("pich",))),))
 
