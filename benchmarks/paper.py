@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from mgpvol import plots
 from mgpvol.analysis.evaluation import SINGLE_GP, split_takes
-from mgpvol.singing.singer import Singer
 from mgpvol.singing.learning import learn_target
+from mgpvol.singing.singer import Singer
 from mgpvol.singing.targets.volume import Volume
 
 EXPERTS = (1, 5, 10, 20, 50)

@@ -17,9 +17,9 @@ import mgpvol
 from mgpvol import plots
 from mgpvol.analysis.evaluation import LEVELS, Scores, constant_prediction
 from mgpvol.singing.contexts import contexts
+from mgpvol.singing.learning import learn_target
 from mgpvol.singing.observations import Observations
 from mgpvol.singing.singer import Singer
-from mgpvol.singing.learning import learn_target
 from mgpvol.singing.targets.pitch import Pitch
 from mgpvol.singing.terms import trend_columns
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import compress
 from typing import Any, Literal
 
 import joblib
@@ -147,7 +148,7 @@ def _by_song(takes: Sequence[Observations]) -> list[list[Observations]]:
     intervals = (np.rint(np.diff(take.score.pitch)).astype(int).tolist() for take in takes)
     tunes = np.array([hash(str(steps)) for steps in intervals])
     count, song = connected_components((names[:, None] == names) | (tunes[:, None] == tunes))
-    return [[takes[k] for k in np.flatnonzero(song == number)] for number in range(count)]
+    return [list(compress(takes, song == number)) for number in range(count)]
 
 
 def held_out_predictions(

@@ -16,7 +16,7 @@ def evaluate(
 
     The `options` are those of `fit`, with one target, which is volume unless another is named.
     """
-    plan = Plan.of(preset, **{"target": "volume"} | options)
+    plan = Plan.of(preset, target=options.pop("target", "volume"), **options)
     target, *others = plan.targets
     if others:
         raise InputError(f"one target is scored at a time; evaluate {target.name} and {others[0].name} in turn")

@@ -83,9 +83,10 @@ class StateVoice(Voice):
             departure = (self._contours(1, rng)[0] - self._phrasing) / (WILDEST * self.singer.scale)
             return self._phrasing + WILDEST * self.singer.scale * np.tanh(departure)
         chain = self._design(rng).chain(rng.choice(self.singer.draws.parameters).astype(float))
-        knots = self._knots(rng)
-        residual = self._residual(chain, np.full(len(knots), len(self._sounds) - 1), rng)
-        residual = between_steps(residual, self._order[knots], self.frames)
+        at = self._order[self._knots(rng)]
+        residual = between_steps(
+            self._residual(chain, np.full(len(at), len(self._sounds) - 1), at, rng), at, self.frames
+        )
         weights, means, scales = (part[self._in_time] for part in (marginals(chain), chain.means, chain.scales))
         return self._given_sound(weights, means + scales * residual[:, None])
 
@@ -115,10 +116,10 @@ class StateVoice(Voice):
                 knots = self._knots(rng)
                 at, steps = self._order[knots], chain.at(knots)
                 states = fresh_states(steps, rng.random(len(at)))
-                values = values_of(steps, states, self._residual(chain, states, rng))
+                values = values_of(steps, states, self._residual(chain, states, at, rng))
                 # The same map that finished the prediction.
                 values = self.predictive.mean[at] + stretch[at] * (values - self._raw.mean[at])
-                contours[number] = between_steps(values + self._origin[at], at, self.frames) - self._origin
+                contours[number] = self._phrasing + between_steps(values - self._phrasing[at], at, self.frames)
         return contours
 
     def _design(self, rng: np.random.Generator) -> StateDesign:
@@ -133,9 +134,9 @@ class StateVoice(Voice):
         phase = self.frames.number[self._order] % STEP
         return np.flatnonzero(phase == rng.choice(phase))
 
-    def _residual(self, chain: Chain, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """It runs on from note to note, as the voice does."""
+    def _residual(self, chain: Chain, states: np.ndarray, at: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For these states at the frames `at`. It runs on from note to note within a phrase, as the voice does."""
         if self.singer.motion:
             return self.singer.motion.series(len(states), rng)
-        stays = np.diff(states, prepend=len(self._sounds)) == 0
+        stays = np.r_[False, (np.diff(states) == 0) & (np.diff(self.frames.number[at]) == STEP)]
         return autoregression(stays * chain.correlation[states], rng.standard_normal(len(states)))

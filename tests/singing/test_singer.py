@@ -44,7 +44,7 @@ def test_a_curve_runs_from_zero_and_is_nan_just_in_rests(request, which):
 
 def test_samples_agree_with_the_quantiles_and_move_as_the_singer_does(singer, sung):
     curve = singer.predict(sung.score)
-    samples, real = curve.sample(200, seed=0), sung.timeline(len(curve.times))
+    samples, real = curve.sample(600, seed=0), sung.timeline(len(curve.times))
     for level in (0.05, 0.5, 0.95):
         assert np.mean((samples < curve.quantile(level))[:, sung.frames.number]) == pytest.approx(level, abs=0.02)
     for lag in (1, 5, 20):
@@ -72,7 +72,8 @@ def test_phrasing_from_recordings_alone_has_no_holes(takes_folder, singer, sung,
     for path in takes_folder.glob("*.wav"):
         shutil.copy(path, tmp_path)
     curve = mgpvol.fit(tmp_path, target="volume", sweeps=20).predict(sung.score)
-    assert np.nanstd(curve.phrasing - singer.predict(sung.score).phrasing) < 1.5 < np.nanstd(curve.articulation)
+    assert np.nanstd(curve.phrasing - singer.predict(sung.score).phrasing) < 1.5
+    assert np.nanmin(curve.articulation) < -3 < np.nanmin(curve.phrasing - singer.predict(sung.score).phrasing)
 
 
 def test_a_default_fit_runs_until_its_chains_agree_or_says_so(takes, caplog):
