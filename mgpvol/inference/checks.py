@@ -1,6 +1,7 @@
 """What a draw says about the training data, for cross-validation and predictive checks."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -23,12 +24,12 @@ class Checks:
         self._gate_features = model.gate.features(self.problem.inputs)
         self._prior_variances = model.experts.prior_variances(self.problem.inputs)
 
-    def of(self, draw: Draw) -> tuple[Predictive, Predictive]:
-        """The distribution of each y given the others, and that of its replicate."""
+    def of(self, draw: Draw) -> tuple[Callable[[], Predictive], Predictive]:
+        """What computes the distribution of each y given the others, which is costly; and that of its replicate."""
         model, sites = self.model, draw.sites
         gate = model.gate.probabilities(sites, self._gate_features, self.problem.data.links)
         means = model.experts.means(sites, self.problem.features)
-        given_others = self._given_others(sites, gate, means)
+        given_others = cache(partial(self._given_others, sites, gate, means))
         return given_others, model.experts.replicate(given_others, partial(self._afresh, sites, gate, means))
 
     def _given_others(self, sites: SiteArrays, gate: np.ndarray, means: np.ndarray) -> Predictive:

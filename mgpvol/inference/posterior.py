@@ -11,7 +11,7 @@ import numpy as np
 from mgpvol.inference.conjugate.problem import Problem, State
 from mgpvol.mixture.basis import Basis
 from mgpvol.mixture.draws import Draw, Forecast
-from mgpvol.mixture.inputs import Data, Inputs
+from mgpvol.mixture.inputs import Data, Inputs, links_of
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.sites import SiteArrays
@@ -36,17 +36,32 @@ class Posterior:
     draws: tuple[Draw, ...]
     """The few that a prediction averages."""
 
-    def predict(self, inputs: Inputs, links: np.ndarray) -> Predictive:
-        """The mixture of the draws' predictions. Each fills in unknown inputs differently, which averages over them."""
+    def predict(self, inputs: Inputs, links: np.ndarray, latent: bool = False) -> Predictive:
+        """The mixture of the draws' predictions. Each fills in unknown inputs differently, which averages over them.
+
+        With `latent` it is without the noise.
+        """
         parts: np.ndarray | None = None  # Weights, means and scales, each (frames, draws, components).
         for batch in self._batches():
             for rows in self._chunks(links):
-                for number, prediction in self._predict_chunk(batch, inputs.rows(rows), links[rows]):
+                for number, prediction in self._predict_chunk(batch, inputs.rows(rows), links[rows], latent):
                     if parts is None:
                         parts = np.empty((3, len(inputs), len(self.draws), prediction.weights.shape[1]))
                     parts[:, rows, number] = prediction.weights / len(self.draws), prediction.means, prediction.scales
         assert parts is not None
         return Predictive(*parts.reshape(3, len(inputs), -1))
+
+    def sample(
+        self, inputs: Inputs, groups: np.ndarray | None, count: int, rng: np.random.Generator, latent: bool
+    ) -> np.ndarray:
+        """Joint draws of y or of its `latent` value, as (count, frames). Each comes from one of the draws."""
+        values, chosen = np.empty((count, len(inputs))), rng.integers(len(self.draws), size=count)
+        for number in np.unique(chosen):
+            forecast = self.forecast(inputs, links_of(groups, len(inputs)), number)
+            draw = replace(self.draws[number])  # A copy, so that its workspace is not kept.
+            for row in np.flatnonzero(chosen == number):
+                values[row] = forecast.sample(draw, groups, rng, latent)
+        return values
 
     def forecast(self, inputs: Inputs, links: np.ndarray, number: int = 0) -> Forecast:
         """The inputs made ready for any draw, with the stand-ins of draw `number` for those that are unknown."""
@@ -81,14 +96,14 @@ class Posterior:
         return self.draws[-1].sites["assignment"]
 
     def _predict_chunk(
-        self, batch: Mapping[int, Draw], inputs: Inputs, links: np.ndarray
+        self, batch: Mapping[int, Draw], inputs: Inputs, links: np.ndarray, latent: bool
     ) -> Iterator[tuple[int, Predictive]]:
         draws_differ = (np.isnan(inputs.values) & ~np.isnan(self._stand_ins[0])).any()
         forecast = None
         for number, draw in batch.items():
             if forecast is None or draws_differ:
                 forecast = self.forecast(inputs, links, number)
-            yield number, forecast.predictive(draw)
+            yield number, forecast.latent(draw) if latent else forecast.predictive(draw)
 
     def _batches(self) -> Iterator[dict[int, Draw]]:
         """Copies of the draws by number, as many at a time as there is memory for their workspaces."""

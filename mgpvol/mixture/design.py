@@ -47,6 +47,8 @@ class Design:
         loadings = np.empty((len(self.runs) - 1, self.shapes.shape[1]))
         for part, place, contexts in self.families():
             loadings[:, part] = contexts @ coefficients[place].reshape(-1, contexts.shape[1]).T
+        if (loadings == loadings[0]).all():  # As where no term has contexts.
+            return self.shapes @ loadings[0]
         return np.einsum("tp,tp->t", self.shapes, np.repeat(loadings, np.diff(self.runs), axis=0))
 
     def dense(self, frames: np.ndarray | None = None) -> np.ndarray:

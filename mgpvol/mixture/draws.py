@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.inputs import Inputs, group_numbers, links_of
 from mgpvol.mixture.model import MixtureModel
-from mgpvol.mixture.predictive import Predictive
+from mgpvol.mixture.predictive import Predictive, choose_components
 from mgpvol.mixture.sites import SiteArrays
 from mgpvol.storage.schema import stored
 
@@ -54,7 +55,26 @@ class Forecast:
 
     def predictive(self, draw: Draw) -> Predictive:
         """The experts' predictions with their noise, weighted by the gate: equation 13."""
+        return self.model.likelihood.predictive(draw.sites, self.latent(draw), draw.sites["noise"])
+
+    def latent(self, draw: Draw) -> Predictive:
+        """The same without the noise."""
         gate = self.gate(draw)
         means, variances = self._experts.moments(draw, gate)
-        latent = Predictive(gate, means, np.sqrt(variances))
-        return self.model.likelihood.predictive(draw.sites, latent, draw.sites["noise"])
+        return Predictive(gate, means, np.sqrt(variances))
+
+    def sample(self, draw: Draw, groups: np.ndarray | None, rng: np.random.Generator, latent: bool) -> np.ndarray:
+        """One y, or one `latent` value, at all the frames together."""
+        if self.model.gate.joins_frames:
+            raise InputError("Markov assignments cannot be drawn jointly; set stickiness=0 for this")
+        assignment = choose_components(self.gate(draw), rng)
+        values = self._experts.sample(draw, groups, assignment, rng)
+        return values if latent else with_noise(self.model, draw.sites, values, assignment, rng)
+
+
+def with_noise(
+    model: MixtureModel, sites: SiteArrays, latent: np.ndarray, assignment: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """A y about each latent value, with the noise of its frame's expert."""
+    known = Predictive(np.ones((len(latent), 1)), latent[:, None], np.zeros((len(latent), 1)))
+    return model.likelihood.predictive(sites, known, sites["noise"][assignment, None]).draw(rng)

@@ -71,11 +71,8 @@ class Predictive:
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """One value for each frame, by choosing a component and then a value from it."""
-        frames, components = self.weights.shape
-        chosen = np.zeros(frames, int)
-        if components > 1:
-            chosen = (self.weights.cumsum(axis=1)[:, :-1] < rng.random((frames, 1))).sum(axis=1)
-        return rng.normal(self.means[np.arange(frames), chosen], self.scales[np.arange(frames), chosen])
+        chosen = np.arange(len(self)), choose_components(self.weights, rng)
+        return rng.normal(self.means[chosen], self.scales[chosen])
 
     def cdf(self, values: ArrayLike) -> np.ndarray:
         """The probability of falling below one value at each frame."""
@@ -106,6 +103,14 @@ class Predictive:
         if values.shape not in ((), (len(self.weights),), (len(self.weights), 1)):
             raise InputError(f"values of shape {values.shape}: give one for each of the {len(self.weights)} frames")
         return (values.reshape(-1, 1) - self.means) / self.scales
+
+
+def choose_components(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One column for each row of probabilities."""
+    frames, components = weights.shape
+    if components == 1:
+        return np.zeros(frames, int)
+    return (weights.cumsum(axis=1)[:, :-1] < rng.random((frames, 1))).sum(axis=1)
 
 
 def check_sample_size(count: int, frames: int, seed: int | None) -> None:

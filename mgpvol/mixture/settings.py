@@ -133,7 +133,10 @@ class ModelSettings:
 def superseded(settings: Mapping[str, Any]) -> dict[str, str]:
     """The settings that describe a part which is given as an object, each with the name of that part."""
     given = [part for part in DESCRIBING if isinstance(settings.get(part), Gate | Experts)]
-    return {name: part for part in given for name in DESCRIBING[part]}
+    found = {name: part for part in given for name in DESCRIBING[part]}
+    if getattr(settings.get("likelihood"), "noise", None) is not None:
+        found |= dict.fromkeys(("noise", "learn_noise"), "likelihood its own noise prior")
+    return found
 
 
 def refuse_superseded(settings: Mapping[str, Any], is_set: Callable[[str], bool]) -> None:

@@ -13,9 +13,10 @@ from mgpvol.diagnostics.trace import to_arviz
 from mgpvol.inference.gibbs.chains import posterior_of_mcmc
 from mgpvol.mixture.experts.base import Experts
 from mgpvol.mixture.inputs import Data, Inputs, as_matrix, group_numbers
-from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.states.model import StateModel
+from mgpvol.regression.effects import Effects, effects_of
 from mgpvol.regression.fitted import FittedMixture
+from mgpvol.regression.prediction import Prediction
 from mgpvol.regression.presets import preset_values
 from mgpvol.regression.settings import fit_with
 from mgpvol.regression.tracing import trace_of
@@ -71,14 +72,18 @@ class GPMixture:
         self._fitted = fit_with(data, preset, self.overrides, self.progress, self.checkpoint)
         return self
 
-    def predict(self, X: Any, groups: ArrayLike | None = None) -> Predictive:
+    def predict(self, X: Any, groups: ArrayLike | None = None) -> Prediction:
         """The distribution of y at each row, for groups not seen in training.
 
         A data frame's columns are found by name. One that only `Term`s use may hold NaN, which is averaged over.
         """
         inputs = Inputs.of(X, self.fitted.model.columns)
         self.fitted.model.check_known(inputs)
-        return self.fitted.predict(inputs, group_numbers(groups, len(inputs)))
+        return Prediction.of(self.fitted, inputs, group_numbers(groups, len(inputs)))
+
+    def effects(self) -> Effects:
+        """What each term of the trend adds to y, with 90% intervals."""
+        return effects_of(self.fitted)
 
     def extend(self, sweeps: int) -> Self:
         """Run each chain on for this many more sweeps."""
@@ -92,7 +97,7 @@ class GPMixture:
     def to_arviz(self, checks: bool = True) -> Any:
         """The trace, as InferenceData under ArviZ 0.x and a DataTree under 1.x.
 
-        Without `checks` it leaves out the log likelihood and the replicates, which take most of the time.
+        Without `checks` it leaves out the log likelihood, the replicates and the prior, which take most of the time.
         """
         return to_arviz(trace_of(self.fitted, checks))
 

@@ -139,18 +139,21 @@ def _sample_until_agreed(
     joint: Joint | StateJoint, engine: EngineSettings, progress: bool, checkpoint: PathLike | None
 ) -> Posterior | StatePosterior:
     """Add samples until the chains agree on predictions, and say so if `most_sweeps` comes first."""
-    posterior = run_gibbs(joint, engine, progress, checkpoint)
     if engine.chains == 1 or not engine.most_sweeps:
-        return posterior
-    while (rhat := worst_rhat(posterior.probe_means())) > AGREEING_RHAT:
+        return run_gibbs(joint, engine, progress, checkpoint)
+    trial = replace(engine, draws=1)  # Draws that predict are costly, and only the last round's are wanted.
+    posterior = run_gibbs(joint, trial, progress, checkpoint)
+    probes = posterior.probe_means()
+    while (rhat := worst_rhat(probes)) > AGREEING_RHAT:
         _, kept = posterior.shape
         if (made := engine.warmup_sweeps + kept) >= engine.most_sweeps:
             log.warning(DISAGREEMENT, made, rhat, AGREEING_RHAT)
             break
-        posterior = _further(
-            joint, posterior, engine, min(math.ceil(GROWTH * kept), engine.most_sweeps - made), progress, checkpoint
-        )
-    return posterior
+        sweeps = min(math.ceil(GROWTH * kept), engine.most_sweeps - made)
+        posterior = _further(joint, posterior, trial, sweeps, progress, checkpoint)
+        added = replace(posterior, sites={name: values[:, kept:] for name, values in posterior.sites.items()})
+        probes = np.concatenate([probes, added.probe_means()], axis=1)
+    return joint.posterior(posterior.sites, posterior.statistics, engine.draws)
 
 
 def _further(

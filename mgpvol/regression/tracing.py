@@ -1,5 +1,6 @@
 """What goes into a trace. Experts' labels switch, so the summaries here do not depend on them."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -8,24 +9,37 @@ from mgpvol.backbone.compiled import one_thread
 from mgpvol.diagnostics.trace import TraceArrays
 from mgpvol.inference.checks import Checks
 from mgpvol.inference.posterior import stacked, unstacked
+from mgpvol.inference.prior import draw_prior, prior_obstacle
 from mgpvol.inference.states.posterior import StatePosterior
+from mgpvol.mixture.basis import Basis
 from mgpvol.mixture.draws import Draw
+from mgpvol.mixture.gates.softmax import GPGate
 from mgpvol.mixture.inputs import Columns
 from mgpvol.mixture.states.chain import forward, marginals, replicate, states_given
 from mgpvol.mixture.states.draws import LEAST_WEIGHT
 from mgpvol.mixture.states.model import OFFSETS
 from mgpvol.regression.fitted import FittedMixture
 
+log = logging.getLogger(__name__)
+
+PRIOR_DRAWS = 50
+JOINED_ROWS = (
+    "a row's neighbours in its note or group give it away, and these experts cannot score a whole group; "
+    "compare models on held-out groups, as mgpvol evaluate does"
+)
+
 
 def trace_of(fitted: FittedMixture, checks: bool = True) -> TraceArrays:
     """The samples, and what follows from each. y is in its own units, and the model's sites in standardised ones.
 
-    Without `checks` it has no log likelihood and no replicated y, which take most of the time.
+    Without `checks` it has no log likelihood, no replicated y and no prior, which take most of the time.
     """
     posterior, engine = fitted.posterior, fitted.engine
     with one_thread():
         trace = (_of_states if isinstance(posterior, StatePosterior) else _of_experts)(fitted, checks)
         probes = fitted.in_units(posterior.probe_means())
+        if checks:
+            trace = _with_prior(trace, fitted)
     assignments = trace.groups["posterior"]["assignment"]
     sizes = np.apply_along_axis(np.bincount, -1, assignments, minlength=fitted.model.expert_count)
     trace.groups["posterior"] |= {
@@ -40,16 +54,34 @@ def trace_of(fitted: FittedMixture, checks: bool = True) -> TraceArrays:
         "constant_data": {"X": fitted.X, "probe_X": posterior.probe_inputs().values},
     }
     attributes = {"inference_library": "mgpvol", "engine": engine.engine, "after_warmup": engine.after_warmup}
+    attributes |= trace.attributes
     labels = trace.coordinates | {"column": _labels(fitted.model.columns)}
     return replace(trace, groups=groups, attributes=attributes, coordinates=labels)
 
 
 def _of_experts(fitted: FittedMixture, checks: bool) -> TraceArrays:
-    groups, gate_columns = {"posterior": dict(fitted.posterior.sites)}, _labels(fitted.model.gate.columns or ())
+    model, groups, attributes = fitted.model, {"posterior": dict(fitted.posterior.sites)}, {}
     if checks:
-        pointwise, replicated = _checks(fitted)
-        groups |= {"log_likelihood": {"y": pointwise}, "posterior_predictive": {"y": replicated}}
-    return TraceArrays(groups, {}, {"gate_input": gate_columns, "gate_input_bis": gate_columns})
+        groups |= _checks(fitted)
+        if "log_likelihood" not in groups:
+            log.warning("The trace has no log_likelihood: %s.", JOINED_ROWS)
+            attributes["no_log_likelihood"] = JOINED_ROWS
+    (trend, own), gate_columns = model.experts.bases, _labels(model.gate.columns or ())
+    labels = {"trend_function": trend.labels, "expert_function": own.labels, "kernel": model.experts.kernel_labels}
+    if isinstance(model.gate, GPGate):
+        labels["gate_function"] = Basis.of(model.gate.terms).labels
+    return TraceArrays(groups, attributes, labels | {"gate_input": gate_columns, "gate_input_bis": gate_columns})
+
+
+def _with_prior(trace: TraceArrays, fitted: FittedMixture) -> TraceArrays:
+    """The trace with draws from the prior as one chain, or with the reason why it has none."""
+    if obstacle := prior_obstacle(fitted.model):
+        return replace(trace, attributes=trace.attributes | {"no_prior": obstacle})
+    rng = np.random.default_rng(fitted.engine.seed)
+    drawn = draw_prior(fitted.model, fitted.posterior.data.uncached(), PRIOR_DRAWS, rng)
+    drawn["y"] = fitted.in_units(drawn["y"])
+    sites = {name: values[None].astype(np.float32) for name, values in drawn.items()}
+    return replace(trace, groups=trace.groups | {"prior_predictive": {"y": sites.pop("y")}, "prior": sites})
 
 
 def _of_states(fitted: FittedMixture[StatePosterior], checks: bool) -> TraceArrays:
@@ -79,17 +111,19 @@ def _of_states(fitted: FittedMixture[StatePosterior], checks: bool) -> TraceArra
     return TraceArrays(groups, {}, labels, dimensions, likelihood_unit="note")
 
 
-def _checks(fitted: FittedMixture) -> tuple[np.ndarray, np.ndarray]:
-    """log p(y_t | the other y and the draw), and a replicate of y, each as (chain, draw, frame)."""
+def _checks(fitted: FittedMixture) -> dict[str, dict[str, np.ndarray]]:
+    """A replicate of y and, without groups, log p(y_t | the other y and the draw), each as (chain, draw, frame)."""
     model, data, sites = fitted.model, fitted.posterior.data, fitted.posterior.sites
     pointwise, replicated = np.empty((2, *sites["assignment"].shape), np.float32)
     rng = np.random.default_rng(fitted.engine.seed)
     checks = Checks(model, data)
     for place, row in zip(np.ndindex(pointwise.shape[:2]), unstacked(sites), strict=True):
-        held_out, afresh = checks.of(Draw(model, data.inputs, model.completed(row)))
-        pointwise[place] = held_out.log_prob(data.y) - np.log(fitted.scale)
+        given_others, afresh = checks.of(Draw(model, data.inputs, model.completed(row)))
+        if data.groups is None:
+            pointwise[place] = given_others().log_prob(data.y) - np.log(fitted.scale)
         replicated[place] = fitted.in_units(afresh.draw(rng))
-    return pointwise, replicated
+    likelihood = {"log_likelihood": {"y": pointwise}} if data.groups is None else {}
+    return likelihood | {"posterior_predictive": {"y": replicated}}
 
 
 def _labels(columns: Columns) -> list:

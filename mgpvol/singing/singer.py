@@ -12,6 +12,7 @@ from mgpvol.alignment.takes import Take
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.diagnostics.trace import to_arviz
+from mgpvol.regression.effects import Effects, effects_of
 from mgpvol.regression.fitted import FittedMixture
 from mgpvol.regression.tracing import trace_of
 from mgpvol.score.formats import naming, read_score
@@ -129,10 +130,15 @@ class Singer:
         curve = self.predict(score, target="volume")
         return curve.target.gain_db(curve.phrasing)
 
+    def effects(self, target: str | None = None) -> Effects:
+        """What each term of the trend adds to one target, in the unit in which it was learned, with 90% intervals."""
+        model = self.model(target)
+        return effects_of(model.training.fitted, model.modelled.unit)
+
     def to_arviz(self, target: str | None = None, checks: bool = True) -> Any:
         """One target's trace, as InferenceData under ArviZ 0.x and a DataTree under 1.x.
 
-        Without `checks` it leaves out the log likelihood and the replicates, which take most of the time.
+        Without `checks` it leaves out the log likelihood, the replicates and the prior, which take most of the time.
         """
         training = self.model(target).training
         trace = trace_of(training.fitted, checks)

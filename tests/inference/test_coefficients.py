@@ -2,11 +2,16 @@ import numpy as np
 import pytest
 from dense import dense_covariance, dense_features, make_problem, random_state
 
+from mgpvol import Factor, Term
 from mgpvol.inference.conjugate import coefficients
+from mgpvol.mixture.kernels import rbf
+
+LONE = {"position_kernels": (), "learn_noise": True}
+TABLE = LONE | {"trend": (Term("level"), Term("shape", Factor(rbf(1.0), (0,), rank=3), variance=0.2))}
 
 
 @pytest.mark.parametrize("batch", [1, coefficients.BATCH_ENTRIES])
-@pytest.mark.parametrize("changes", [{}, {"position_kernels": (), "learn_noise": True}], ids=["groups", "lone frames"])
+@pytest.mark.parametrize("changes", [{}, LONE, TABLE], ids=["groups", "lone frames", "no contexts"])
 def test_the_conditional_is_dense_generalised_least_squares(batch, changes, monkeypatch):
     monkeypatch.setattr(coefficients, "BATCH_ENTRIES", batch)
     problem = make_problem("linear", 100, **changes)

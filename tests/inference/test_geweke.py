@@ -17,11 +17,12 @@ FLOORED = NormalLikelihood(VariancePrior(0.3, 0.6, floor=0.2))
 GATES = {
     "Student-t noise": {
         "likelihood": StudentTLikelihood(freedom=5),
+        "learn_noise": True,
         "experts": 3,
         "gate_columns": (2,),
         "concentration": 2.0,
     },
-    "Dirichlet process": {"experts": "auto", "gate_columns": (2,), "concentration": 2.0},
+    "Dirichlet process": {"learn_noise": True, "experts": "auto", "gate_columns": (2,), "concentration": 2.0},
     "GP gate": {"gate": GPGate(columns=(2,)), "likelihood": FLOORED, "position_kernels": ()},
 }
 
@@ -48,7 +49,7 @@ def test_the_whole_kernel_keeps_the_joint_distribution(gate):
     # The gate has a column of its own, which is redrawn with y if the gate generates it.
     data = make_data(5)
     X, generative = np.c_[data.inputs.values, np.linspace(-1, 1, 5)], "gate" not in GATES[gate]
-    model = MixtureModel.for_inputs(X, make_settings("linear", learn_noise=True, weight_spread=0.6, **GATES[gate]))
+    model = MixtureModel.for_inputs(X, make_settings("linear", weight_spread=0.6, **GATES[gate]))
 
     def simulate(given):
         """All sites of the Pyro model, drawing those that are not given."""

@@ -37,7 +37,8 @@ def make_settings(kind, **changes):
         },
     }[kind]
     gate = {} if "gate" in changes else {"gate_scale": 0.3, "gate_strength": 1.0}
-    return ModelSettings(**{"experts": 3, "noise": 0.3} | gate | values | changes)
+    noise = {} if getattr(changes.get("likelihood"), "noise", None) else {"noise": 0.3}
+    return ModelSettings(**{"experts": 3} | noise | gate | values | changes)
 
 
 def make_data(frames, seed=0):

@@ -58,6 +58,8 @@ def normal_equations(problem: Problem, state: State, y: np.ndarray) -> tuple[np.
     Over a run, two families contribute (shapesᵀ C⁻¹ shapes') ⊗ (context context'ᵀ). So the cost of the large
     product grows with the runs, which are far fewer than the frames.
     """
+    if state.noise_factors is None and problem.independent_rows:
+        return problem.independent_rows.normal_equations(state.assignment, state.variances[:, -1], y)
     (trend, own), tables = problem.features, problem.tables_at(state)
     size, run_count, shape_count = len(state.coefficients), len(trend.runs) - 1, trend.shapes.shape[1]
     # The experts' columns and y are one more family, without contexts.

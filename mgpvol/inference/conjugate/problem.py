@@ -1,10 +1,12 @@
 """A model and its data, laid out for the compiled loops."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import joblib
 import numpy as np
 
+from mgpvol.inference.conjugate.independent import IndependentRows
 from mgpvol.inference.conjugate.statistics import LOG_2PI, ExpertState, Spans, SweepStatistics, weigh
 from mgpvol.inference.conjugate.tables import KernelTables
 from mgpvol.mixture.inputs import Data
@@ -58,6 +60,14 @@ class Problem:
         """A hash of all that the experts' posterior depends on."""
         priors = self.medians, self.floors, self.spreads, self.learned
         return joblib.hash((self.data.y, self.features, self.tables, self.spans, priors))
+
+    @cached_property
+    def independent_rows(self) -> IndependentRows | None:
+        """The bases written out, if no kernel joins rows and no term has contexts to make them large."""
+        trend, _ = self.model.experts.bases
+        if self.model.experts.kernel_count or any(term.contexts for term in trend.terms):
+            return None
+        return IndependentRows(self.features.trend.dense(), self.features.own)
 
     def initial_state(self, assignment: np.ndarray) -> State:
         """These assignments, with every parameter where it starts."""

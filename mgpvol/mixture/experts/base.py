@@ -11,6 +11,7 @@ import pyro
 import pyro.distributions as dist
 import torch
 from gpytorch.kernels import Kernel
+from scipy.linalg.lapack import dpstrf
 from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
@@ -20,7 +21,7 @@ from mgpvol.mixture.inputs import Column, Inputs
 from mgpvol.mixture.kernels import KernelTable, diagonals, in_double, rbf
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.priors import VariancePrior
-from mgpvol.mixture.sites import Sites
+from mgpvol.mixture.sites import SiteArrays, Sites, as_tensors
 
 if TYPE_CHECKING:
     from mgpvol.mixture.draws import Draw
@@ -53,6 +54,12 @@ class ExpertForecast(ABC):
     @abstractmethod
     def moments(self, draw: "Draw", gate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each expert's predictive mean and variance, without the noise."""
+
+    def sample(
+        self, draw: "Draw", groups: np.ndarray | None, assignment: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """The latent value of each frame's expert, drawn for all the frames together."""
+        raise InputError(f"{type(self).__name__} cannot draw its frames jointly; give it a sample method")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,7 +101,7 @@ class Experts(ABC):
         """What a draw must keep of C⁻¹ times the training residuals, which `solve` computes, in order to predict."""
         return None
 
-    def replicate(self, given_others: Predictive, afresh: Callable[[], Predictive]) -> Predictive:
+    def replicate(self, given_others: Callable[[], Predictive], afresh: Callable[[], Predictive]) -> Predictive:
         """The distribution of a replicate of the training data, out of the two that a draw can give.
 
         One that knew its neighbours' residuals would copy the data, however poor the model.
@@ -133,6 +140,17 @@ class Experts(ABC):
         """M. Kernel m is position kernel m % P times context kernel m // P."""
         positions, contexts = self.kernel_families
         return len(positions) * len(contexts)
+
+    @property
+    def kernel_labels(self) -> list[str]:
+        """For each of the M, the kind and the place of its position kernel, and of its context kernel if it has one."""
+        positions, contexts = (
+            [f"{type(kernel).__name__.removesuffix('Kernel')} [{k}]" for k, kernel in enumerate(family)]
+            for family in self.kernel_families
+        )
+        if self.kernel_families[1] is NO_CONTEXT:
+            return positions
+        return [f"{position} × {context}" for context in contexts for position in positions]
 
     @property
     def weight_prior(self) -> VariancePrior:
@@ -189,6 +207,29 @@ class Experts(ABC):
             for expert in assignment[start:stop].unique():
                 (members,) = torch.where(assignment[start:stop] == expert)
                 yield start + members, self.covariance(sites["weights"][expert], tables, members, members)
+
+    def draw_kernels(
+        self,
+        sites: SiteArrays,
+        inputs: Inputs,
+        groups: np.ndarray | None,
+        assignment: np.ndarray,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """What the kernels add to each frame's mean, in one draw from their prior."""
+        values = np.zeros(len(inputs))
+        if self.kernel_count:
+            for rows, block in self.blocks(as_tensors(sites), inputs, groups, torch.from_numpy(assignment)):
+                values[rows.numpy()] = draw_normal(block.numpy(), rng)
+        return values
+
+
+def draw_normal(covariance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A draw about 0. A smooth kernel's covariance is singular, so its Cholesky factor is pivoted."""
+    factor, pivots, rank, _ = dpstrf(covariance, lower=True)
+    values = np.empty(len(covariance))
+    values[pivots - 1] = np.tril(factor)[:, :rank] @ rng.standard_normal(rank)  # LAPACK counts from 1.
+    return values
 
 
 def own_copies(kernels: Kernel | Sequence[Kernel]) -> tuple[Kernel, ...]:

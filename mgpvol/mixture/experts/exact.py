@@ -11,7 +11,7 @@ from gpytorch.kernels import Kernel
 from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.mixture.experts.base import NO_CONTEXT, ExpertForecast, Experts, own_copies
+from mgpvol.mixture.experts.base import NO_CONTEXT, ExpertForecast, Experts, draw_normal, own_copies
 from mgpvol.mixture.inputs import Inputs
 from mgpvol.mixture.kernels import KernelTable, check_table_size
 from mgpvol.mixture.predictive import Predictive
@@ -24,6 +24,7 @@ MOST_BYTES, MOST_HOURS = 4e9, 1.0
 SECONDS_PER_CUBED_FRAME = 1e-10  # Of one sweep, as measured on one core.
 LARGE_EXPERTS = 10  # However many experts are on offer, the frames gather in about this many.
 ONE_SWAP_FRAMES, MOST_SWAPS = 170, 4  # On this many frames, one swap costs about what Python's share of a sweep does.
+MOST_JOINT_FRAMES = 3000  # Their covariance is tabulated and factorised.
 NEGLIGIBLE_GATE = 1e-10  # An expert is not consulted about frames that it is less likely than this to own.
 
 
@@ -61,9 +62,9 @@ class ExactExperts(Experts):
     def retained(self, solve: Callable[[], np.ndarray]) -> np.ndarray:
         return solve()
 
-    def replicate(self, given_others: Predictive, afresh: Callable[[], Predictive]) -> Predictive:
+    def replicate(self, given_others: Callable[[], Predictive], afresh: Callable[[], Predictive]) -> Predictive:
         """These kernels are the function that was learned, and no residual, so the other frames still count."""
-        return given_others
+        return given_others()
 
     def check_replayable(self) -> None:
         raise InputError(
@@ -107,10 +108,28 @@ class ExactForecast(ExpertForecast):
     def moments(self, draw: "Draw", gate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         means, variances = np.zeros(gate.shape), self._prior_variances @ draw.sites["weights"].T
         for expert, asked, cross, mean in self._consultations(draw, gate):
-            whitened = torch.linalg.solve_triangular(self._factor(draw, expert), cross.T, upper=False)
             means[asked, expert] = mean
-            variances[asked, expert] -= whitened.square().sum(0).numpy()
+            variances[asked, expert] -= self._whitened(draw, expert, cross).square().sum(0).numpy()
         return means, np.maximum(variances, 0)
+
+    def sample(
+        self, draw: "Draw", groups: np.ndarray | None, assignment: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        if len(assignment) > MOST_JOINT_FRAMES:
+            raise InputError(f"exact experts draw at most {MOST_JOINT_FRAMES} rows jointly; ask for fewer")
+        values, owned = np.zeros(len(assignment)), np.eye(self.experts.count)[assignment]
+        explained = {}
+        for expert, asked, cross, mean in self._consultations(draw, owned):
+            whitened = self._whitened(draw, expert, cross)
+            values[asked], explained[expert] = mean, whitened.T @ whitened
+        for expert in np.unique(assignment).tolist():
+            (rows,) = torch.where(torch.from_numpy(assignment) == expert)
+            prior = self.experts.covariance(torch.tensor(draw.sites["weights"][expert]), self._own_tables, rows, rows)
+            values[rows.numpy()] += draw_normal((prior - explained.get(expert, 0)).numpy(), rng)
+        return values
+
+    def _whitened(self, draw: "Draw", expert: int, cross: Tensor) -> Tensor:
+        return torch.linalg.solve_triangular(self._factor(draw, expert), cross.T, upper=False)
 
     def _consultations(self, draw: "Draw", gate: np.ndarray) -> Iterator[tuple[int, np.ndarray, Tensor, np.ndarray]]:
         """For each occupied expert: the frames that it is asked about, their covariance with its own, and its means."""
@@ -138,6 +157,10 @@ class ExactForecast(ExpertForecast):
     @cached_property
     def _training_tables(self) -> Sequence[KernelTable]:
         return self.experts.tables(self.training, self.training)
+
+    @cached_property
+    def _own_tables(self) -> Sequence[KernelTable]:
+        return self.experts.tables(self.inputs, self.inputs)
 
     @cached_property
     def _prior_variances(self) -> np.ndarray:

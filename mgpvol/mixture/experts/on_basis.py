@@ -11,7 +11,7 @@ import numpy as np
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.basis import Basis, Term
 from mgpvol.mixture.design import split_long
-from mgpvol.mixture.experts.base import ExpertForecast, Experts
+from mgpvol.mixture.experts.base import ExpertForecast, Experts, draw_normal
 from mgpvol.mixture.inputs import Inputs, links_of
 from mgpvol.mixture.kernels import check_table_size
 from mgpvol.storage.schema import stored
@@ -98,6 +98,19 @@ class BasisForecast(ExpertForecast):
         if draw.covariance is not None:
             variances += self._coefficient_variances(draw.covariance)
         return self.means(draw, gate), variances
+
+    def sample(
+        self, draw: "Draw", groups: np.ndarray | None, assignment: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """What the bases miss has no covariance to draw from, and is independent from frame to frame."""
+        sites = dict(draw.sites)
+        if draw.covariance is not None:
+            trend, own = np.split(draw_normal(draw.covariance, rng), [self.features.trend.size])
+            sites["trend"] = sites["trend"] + trend
+            sites["expert_coefficients"] = sites["expert_coefficients"] + own.reshape(self.experts.count, -1)
+        means = self.experts.means(sites, self.features)[np.arange(len(assignment)), assignment]
+        residual = self.experts.draw_kernels(sites, self.inputs, groups, assignment, rng)
+        return rng.normal(means + residual, np.sqrt(self._novel))
 
     def _coefficient_variances(self, covariance: np.ndarray) -> np.ndarray:
         """φᵀΣφ, where φ is the trend's basis beside one expert's."""

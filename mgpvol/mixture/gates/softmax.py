@@ -14,6 +14,7 @@ from torch import Tensor
 from mgpvol.mixture.basis import Basis, Term
 from mgpvol.mixture.factor import Factor
 from mgpvol.mixture.gates.base import Gate, kmeans
+from mgpvol.mixture.gates.sampler import GateSampler
 from mgpvol.mixture.inputs import Columns, Inputs
 from mgpvol.mixture.kernels import rbf
 from mgpvol.mixture.sites import SiteArrays, Sites
@@ -72,12 +73,22 @@ class GPGate(Gate):
         shared = rng.standard_normal(x.shape[1]) / np.sqrt(len(coefficients))
         return {"gate_coefficients": coefficients - coefficients.mean(axis=0) + shared}
 
+    def sampler(self, x: np.ndarray, links: np.ndarray, experts: int) -> GateSampler:
+        # A subclass may have changed the prior.
+        return (_StandardSampler if type(self).sample is GPGate.sample else GateSampler)(self, x, experts)
+
     def start(self, x: np.ndarray, experts: int, rng: np.random.Generator) -> np.ndarray:
         return kmeans(x, experts, rng)
 
     @property
     def _basis(self) -> Basis:
         return Basis.of(self.terms)
+
+
+class _StandardSampler(GateSampler):
+    def log_prior(self, sites: SiteArrays) -> float:
+        """In closed form, since tracing it in Pyro takes as long as a small sweep."""
+        return float(-0.5 * np.sum(sites["gate_coefficients"] ** 2 + np.log(2 * np.pi)))
 
 
 def _additive(inputs: Inputs, columns: Columns) -> Basis:

@@ -1,0 +1,68 @@
+"""Whether ArviZ's checks tell a good singer from a bad one."""
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from sklearn.linear_model import LinearRegression
+
+import mgpvol
+from mgpvol.diagnostics.trace import import_arviz
+from mgpvol.mixture.states.chain import forward
+from mgpvol.mixture.states.design import StateDesign
+from mgpvol.regression.fitted import FittedMixture
+
+pytestmark = pytest.mark.filterwarnings("ignore:Estimated shape parameter")
+
+
+@pytest.fixture(scope="module")
+def traces(singer, takes_folder):
+    return {"default": singer.to_arviz(), "no trend": mgpvol.fit(takes_folder, trend=(), sweeps=30).to_arviz()}
+
+
+def test_a_singer_without_a_trend_fails_a_predictive_check(traces):
+    def explained(trace):
+        """How much of y a linear function of the contexts explains, as sung and in each replicate."""
+        X = np.nan_to_num(trace.constant_data["X"].values)
+        y = np.vstack([trace.observed_data["y"], *trace.posterior_predictive["y"].values]).T
+        shares = LinearRegression().fit(X, y).predict(X).var(axis=0) / y.var(axis=0)
+        return shares[0], shares[1:]
+
+    sung, replicated = explained(traces["default"])
+    assert replicated.min() < sung < replicated.max()
+    sung, replicated = explained(traces["no trend"])
+    assert sung > replicated.max() + 0.1
+
+
+def test_it_loses_a_comparison_by_whole_notes(traces, takes):
+    assert traces["default"].log_likelihood["y"].sizes["note"] == sum(len(take.score) for take in takes)
+    table = import_arviz().compare(traces)
+    assert table.index[0] == "default"
+    assert table["elpd_diff"].iloc[1] > 3 * table["dse"].iloc[1]
+
+
+def test_loo_is_near_the_density_of_notes_that_were_really_held_out(singer, traces):
+    fitted = singer.fitted
+    data, model, held_out = fitted.posterior.data, fitted.model, 0.0
+    for fold in range(4):
+        training, test = data.rows(data.groups % 4 != fold), data.rows(data.groups % 4 == fold)
+        refitted = FittedMixture.infer(model, training, fitted.engine, (fitted.centre, fitted.scale), progress=False)
+        chains = map(StateDesign(model, test.inputs, test.links).chain, refitted.posterior.parameters)
+        by_note = [np.add.reduceat(forward(chain, test.y).log_density, np.flatnonzero(~test.links)) for chain in chains]
+        held_out += logsumexp(by_note, axis=0, b=1 / len(by_note)).sum()
+    loo = import_arviz().loo(traces["default"]).elpd_loo
+    assert loo / len(data) == pytest.approx(held_out / len(data) - np.log(fitted.scale), abs=0.2)
+
+
+def test_experts_that_are_not_states_give_no_likelihood_by_frame(paper_singer, caplog):
+    trace = paper_singer.to_arviz()
+    assert not hasattr(trace, "log_likelihood")
+    assert trace.posterior.attrs["no_log_likelihood"] in caplog.text
+
+
+def test_the_prior_is_wider_than_the_posterior(traces):
+    trace = traces["default"]
+    assert trace.prior["trend"].dims == trace.posterior["trend"].dims
+    spreads = [
+        group["y"].std(("chain", "draw")).mean() for group in (trace.prior_predictive, trace.posterior_predictive)
+    ]
+    assert spreads[0] > 1.2 * spreads[1]
