@@ -20,17 +20,15 @@ def traces(singer, takes_folder):
 
 
 def test_a_singer_without_a_trend_fails_a_predictive_check(traces):
-    def explained(trace):
-        """How much of y a linear function of the contexts explains, as sung and in each replicate."""
+    def surprise(trace):
+        """The share of y that the contexts explain linearly, in standard deviations of its replicates."""
         X = np.nan_to_num(trace.constant_data["X"].values)
         y = np.vstack([trace.observed_data["y"], *trace.posterior_predictive["y"].values]).T
         shares = LinearRegression().fit(X, y).predict(X).var(axis=0) / y.var(axis=0)
-        return shares[0], shares[1:]
+        return (shares[0] - shares[1:].mean()) / shares[1:].std()
 
-    sung, replicated = explained(traces["default"])
-    assert replicated.min() < sung < replicated.max()
-    sung, replicated = explained(traces["no trend"])
-    assert sung > replicated.max() + 0.1
+    assert abs(surprise(traces["default"])) < 3
+    assert surprise(traces["no trend"]) > 10
 
 
 def test_it_loses_a_comparison_by_whole_notes(traces, takes):
