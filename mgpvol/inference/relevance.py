@@ -21,6 +21,8 @@ class Relevance:
     lengthscales: np.ndarray
     signal: float
     noise: float
+    errors: np.ndarray
+    """Of predicting each of the rows that were used from the others."""
 
     @classmethod
     def of(cls, x: np.ndarray, y: np.ndarray) -> "Relevance":
@@ -39,7 +41,7 @@ class Relevance:
 
         found = minimize(objective, start, jac=True, bounds=bounds, options={"maxfun": MOST_STEPS, "ftol": 1e-4})
         *lengthscales, signal, noise = np.exp(found.x)
-        return cls(np.array(lengthscales), float(signal), float(noise))
+        return cls(np.array(lengthscales), float(signal), float(noise), _held_out_errors(found.x, x, y))
 
 
 def log_evidence(logs: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
@@ -48,10 +50,7 @@ def log_evidence(logs: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[float,
     The gradient is ½ tr((v vᵀ − C⁻¹) ∂C), written out because automatic differentiation takes four times as long.
     """
     scaled, (signal, noise) = x / np.exp(logs[:-2]), np.exp(logs[-2:])
-    squares = np.sum(scaled**2, axis=1)
-    distance = np.sqrt(5 * np.maximum(squares[:, None] + squares - 2 * scaled @ scaled.T, 0))
-    decay = signal * np.exp(-distance)
-    gram = (1 + distance + distance**2 / 3) * decay
+    gram, distance, decay = _matern(scaled, signal)
 
     factor = gram + noise * np.eye(len(y))
     log_determinant = cholesky(factor)
@@ -64,3 +63,18 @@ def log_evidence(logs: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[float,
     by_column = weights.sum(axis=1) @ scaled**2 - np.sum(scaled * (weights @ scaled), axis=0)
     gradient = np.r_[by_column, 0.5 * np.vdot(pull, gram), 0.5 * noise * np.trace(pull)]
     return float(-0.5 * (y @ solved + log_determinant)), gradient
+
+
+def _matern(scaled: np.ndarray, signal: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The covariance of x over its lengthscales; and the distance and the decay, which its gradient needs too."""
+    squares = np.sum(scaled**2, axis=1)
+    distance = np.sqrt(5 * np.maximum(squares[:, None] + squares - 2 * scaled @ scaled.T, 0))
+    decay = signal * np.exp(-distance)
+    return (1 + distance + distance**2 / 3) * decay, distance, decay
+
+
+def _held_out_errors(logs: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    signal, noise = np.exp(logs[-2:])
+    gram, _, _ = _matern(x / np.exp(logs[:-2]), signal)
+    precision = np.linalg.inv(gram + noise * np.eye(len(y)))
+    return precision @ y / precision.diagonal()

@@ -18,13 +18,13 @@ def first_assignment(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     """
     gate = problem.model.gate
     if problem.model.trend_columns and problem.count > 1 and not gate.models_inputs:
-        modes = _modes(problem.data.y[:, None] - problem.inputs.select([TREND_VALUE]), problem.count, rng)
+        modes = modes_of(problem.data.y[:, None] - problem.inputs.select([TREND_VALUE]), problem.count, rng)
         if modes is not None:
             return modes
     return gate.start(gate.features(problem.inputs), problem.count, rng)
 
 
-def _modes(residuals: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray | None:
+def modes_of(residuals: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray | None:
     """Each residual's component in a mixture of normals, if any two of those are well apart."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture  # Slow to import, and not needed to predict.

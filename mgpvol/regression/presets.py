@@ -9,16 +9,20 @@ from gpytorch.kernels import ConstantKernel, Kernel
 from mgpvol.backbone.compiled import one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.inference.relevance import Relevance
+from mgpvol.inference.start import modes_of
 from mgpvol.mixture.basis import Term
 from mgpvol.mixture.experts.base import Experts
 from mgpvol.mixture.factor import Factor
-from mgpvol.mixture.gates.softmax import GPGate
+from mgpvol.mixture.gates.softmax import GPGate, additive_basis
 from mgpvol.mixture.inputs import Data, Inputs
 from mgpvol.mixture.kernels import matern, rbf
 from mgpvol.mixture.settings import DESCRIBING
 from mgpvol.regression.settings import Values, choose_preset
 
 EXPERTS = 3  # A fourth has gained nothing, and slows the chains.
+NOISE_EXPERTS = 2  # Where they differ only in noise, a third gains little, and chains disagree on what it is for.
+NOISE_GATE_VARIANCE = 2.0  # Their gate is softer than usual. A sharp one pins the assignments, and they pin it.
+LEAST_KURTOSIS = 2.5  # Normals about one mean have 3 or more together, so errors with less have several means.
 TREND_RANK = 300  # A sweep's cost grows with its square.
 TREND_TOLERANCE = 0.05  # An eigenfunction is left out if all the rows together could resolve under this share of it.
 MOST_ADDITIVE_COLUMNS = 20  # With more, a term for each column would make the basis too large.
@@ -53,21 +57,25 @@ def default_preset(data: Data, overrides: Values) -> dict[str, Any]:
     Experts are exact where kernels are given for them, or along a single short column.
     """
     rows, exact = len(data), _wants_exact(data, overrides)
+    experts = (_exact_values if exact else _basis_values)(data, overrides)
     # Sweeps of few rows are cheap, and their posterior is wide, so they get more of them and more draws.
-    affordable = int(np.clip(2e5 / rows, 120, 800))
+    has_one_mean = not (exact or experts["expert_terms"])
+    affordable = int(np.clip(4e5 / rows, 120, 1200) if has_one_mean else np.clip(2e5 / rows, 120, 800))
     values: dict[str, Any] = {
         "learn_noise": True,
         "weight_spread": 2.5,
-        "sweeps": min(affordable, 600 if exact else 200),
+        "sweeps": min(affordable, int(np.clip(5e4 / rows, 200, 600)) if exact else 200),
         "most_sweeps": 0 if "sweeps" in overrides else affordable,
         "thinning": int(np.clip((800 if exact else 400) / rows, 1, 5)),
         "draws": int(np.clip(1e4 / rows, 8, 64 if exact else 32)),
     }
     if exact or overrides.get("experts") == "auto" or any(name in overrides for name in DESCRIBING["gate"]):
         values["gate_scale"] = GATE_SCALE
+    elif has_one_mean:
+        values["gate"] = GPGate(terms=additive_basis(data.inputs, data.inputs.names, NOISE_GATE_VARIANCE))
     else:
         values["gate"] = GPGate()
-    return values | (_exact_values if exact else _basis_values)(data, overrides)
+    return values | experts
 
 
 PRESETS = {"default": default_preset, "paper": paper_preset}
@@ -94,7 +102,7 @@ def _exact_values(data: Data, overrides: Values) -> dict[str, Any]:
 
 
 def _basis_values(data: Data, overrides: Values) -> dict[str, Any]:
-    """A shared trend with learned lengthscales, and in each expert a smoother GP of its own."""
+    """A shared trend with learned lengthscales, and where one mean will not do, a smoother GP in each expert."""
     inputs, names = data.inputs, data.inputs.names
     scales = inputs.scales(names)
     x = np.nan_to_num((inputs.values - np.nanmean(inputs.values, axis=0)) / scales)
@@ -109,15 +117,32 @@ def _basis_values(data: Data, overrides: Values) -> dict[str, Any]:
             alone = Factor(matern(COLUMN_LENGTHSCALE * scale), (name,), tolerance=1e-4, rank=COLUMN_RANK)
             trend.append(Term(f"column {name}", alone, variance=COLUMN_VARIANCE * noise, optional=True))
     own = Factor(rbf(*OWN_STRETCH * lengthscales), names, tolerance=1e-3, rank=OWN_RANK)
+    own_term = Term("own", own, variance=OWN_OF_NOISE * noise + OWN_OF_Y * min(signal, 1))
+    own_means = _wants_own_means(data, overrides, relevance.errors)
     return {
-        "experts": min(EXPERTS, len(data)),
+        "experts": min(EXPERTS if own_means else NOISE_EXPERTS, len(data)),
         "trend": tuple(trend),
-        "expert_terms": (Term("own", own, variance=OWN_OF_NOISE * noise + OWN_OF_Y * min(signal, 1)),),
+        "expert_terms": (own_term,) if own_means else (),
         "position_kernels": () if data.groups is None else _group_kernels(inputs, overrides),
         "signal": 0.5,
         "noise": 0.5,
         "large_moves": data.groups is not None,  # They move runs of rows, which only groups give a meaning.
     }
+
+
+def _wants_own_means(data: Data, overrides: Values, errors: np.ndarray) -> bool:
+    """On several columns, experts with means of their own have many posterior modes, so they need a reason.
+
+    One is that the user chose a part of the model. Another is that the `errors` of one GP show several means.
+    """
+    chosen = overrides.keys() & {"experts", "trend", "expert_terms", "gate", *DESCRIBING["gate"]}
+    if chosen or data.groups is not None or len(data.inputs.names) == 1:
+        return True
+    if len(np.unique(errors)) <= EXPERTS:
+        return False
+    errors = (errors - errors.mean()) / errors.std()
+    is_flat = np.mean(errors**4) < LEAST_KURTOSIS
+    return bool(is_flat) or modes_of(errors[:, None], EXPERTS, np.random.default_rng(0)) is not None
 
 
 def _group_kernels(inputs: Inputs, overrides: Values) -> tuple[Kernel, ...]:

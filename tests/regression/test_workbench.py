@@ -64,6 +64,13 @@ def test_modes_of_y_are_found_among_many_rows_and_junk(offsets):
     assert score == pytest.approx(0.88 - np.log(len(offsets)), abs=0.2)  # One mode would get under −1.4.
 
 
+def test_experts_get_means_of_their_own_only_where_y_has_several():
+    rng = np.random.default_rng(0)
+    X, noise = rng.uniform(0, 3, (300, 2)), 0.1 * rng.normal(size=300)
+    for y, has_own in ((X[:, 0] + X[:, 1] * noise, False), (X[:, 0] * rng.choice([-1, 1], 300) + noise, True)):
+        assert ("expert_coefficients" in GPMixture(sweeps=4).fit(X, y).fitted.posterior.sites) == has_own
+
+
 def test_noise_does_not_collapse_on_tied_values():
     rng = np.random.default_rng(0)
     x = rng.choice([2.0, 3.0, 4.0], 200)

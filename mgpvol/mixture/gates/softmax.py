@@ -43,7 +43,7 @@ class GPGate(Gate):
 
     def covering(self, inputs: Inputs) -> Self:
         gate = super().covering(inputs)
-        basis = self._basis if self._basis.terms else _additive(inputs, gate.columns or ())
+        basis = self._basis if self._basis.terms else additive_basis(inputs, gate.columns or ())
         return replace(gate, terms=basis.covering(inputs))
 
     def features(self, inputs: Inputs) -> np.ndarray:
@@ -60,7 +60,8 @@ class GPGate(Gate):
         """Each expert's u in turn is a logistic regression against the rest, made Gaussian by Pólya-Gamma weights."""
         coefficients = sites["gate_coefficients"].copy()
         logits = coefficients @ x.T
-        for r in range(len(coefficients) if len(coefficients) > 1 else 0):
+        count = len(coefficients)
+        for r in range(count if count > 2 else count - 1):  # Two experts have one difference between them.
             rest = np.logaddexp.reduce(np.delete(logits, r, axis=0))
             # The library's default method is wrong for log odds beyond about 180.
             weights = random_polyagamma(1, logits[r] - rest, method="alternate", random_state=rng)
@@ -70,7 +71,7 @@ class GPGate(Gate):
             coefficients[r] = scipy.linalg.cho_solve((factor, True), shift, check_finite=False)
             logits[r] = x @ coefficients[r]
         # The softmax cannot see what all experts share, so that is drawn afresh from its prior.
-        shared = rng.standard_normal(x.shape[1]) / np.sqrt(len(coefficients))
+        shared = rng.standard_normal(x.shape[1]) / np.sqrt(count)
         return {"gate_coefficients": coefficients - coefficients.mean(axis=0) + shared}
 
     def sampler(self, x: np.ndarray, links: np.ndarray, experts: int) -> GateSampler:
@@ -91,9 +92,10 @@ class _StandardSampler(GateSampler):
         return float(-0.5 * np.sum(sites["gate_coefficients"] ** 2 + np.log(2 * np.pi)))
 
 
-def _additive(inputs: Inputs, columns: Columns) -> Basis:
+def additive_basis(inputs: Inputs, columns: Columns, variance: float = COLUMNS_VARIANCE) -> Basis:
+    """A level, and a smooth function of each column."""
     terms = [Term("level", variance=LEVEL_VARIANCE)]
     for column, scale in zip(columns, inputs.scales(columns), strict=True):
         factor = Factor(rbf(COLUMN_LENGTHSCALE * scale), (column,), tolerance=1e-3, rank=COLUMN_RANK)
-        terms.append(Term(str(column), factor, variance=COLUMNS_VARIANCE / len(columns) ** 0.5))
+        terms.append(Term(str(column), factor, variance=variance / len(columns) ** 0.5))
     return Basis(tuple(terms))
