@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from mgpvol.mixture.basis import Term
 from mgpvol.mixture.factor import Factor
-from mgpvol.mixture.kernels import linear, rbf
+from mgpvol.mixture.kernels import linear, matern, rbf
 from mgpvol.singing.contexts import extra_contexts
 from mgpvol.singing.phonetics import CONSONANT_FEATURES, DEPTH, VOWEL_FEATURES
 
@@ -14,6 +14,9 @@ LENGTHSCALES = {
     "pitch": 6.0, "relative_pitch": 12.0, "register": 6.0, "log_length": 1.0, "pace": 0.7, "phrase_since": 1.0,
     "phrase_until": 1.0, "step_from": 1.0, "step_to": 1.0, "phrase_place": 0.2,
 }  # fmt: skip
+# A note in its tune, by several contexts together. A phrase that comes again is sung much as it was before.
+MOTIF = {"pitch": 3.0, "log_length": 0.4, "pitch_from": 3.0, "pitch_to": 3.0, "length_to": 1.0, "phrase_place": 0.5}
+MOTIF_RANK = 50
 # Crossed terms take a coarser view of these, which keeps the basis small.
 ROUGH = ("pitch", "relative_pitch", "log_length", "pace", "step_from", "step_to")
 FINE, COARSE = 0.005, 0.03  # Tolerances of the bases.
@@ -88,6 +91,7 @@ def context_factors() -> dict[str, Factor]:
     # A vowel's formants favour some notes over their neighbours, and a singer may be out of tune on just one.
     factors["mid_pitch"] = Factor(rbf(4.0), ("pitch",), tolerance=COARSE)
     factors["fine_pitch"] = Factor(rbf(2.0), ("pitch",), tolerance=COARSE)
+    factors["motif"] = Factor(matern(*MOTIF.values()), tuple(MOTIF), rank=MOTIF_RANK, tolerance=1e-3)
     for name in LINEAR:
         factors[name] = Factor(linear(), (name,))
     for name in ("opening", "closing", "coda"):
