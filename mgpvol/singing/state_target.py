@@ -24,7 +24,6 @@ from mgpvol.singing.targets.base import Target
 from mgpvol.singing.targets.pitch import Pitch
 from mgpvol.storage.schema import stored
 
-SONG_VARIATION = 0.18  # How far one song's parameters lie from the singer's, in prior standard deviations.
 REHEARSALS, REHEARSED_TAKES = 2, 6  # Rounds of matching the swings of long notes, and takes of each song in a round.
 MOST_REHEARSED = 20_000  # Frames of the takes that are predicted again, to see how the singer departs from that.
 
@@ -46,7 +45,7 @@ class StateTarget(TargetModel):
         singer = StateSinger(fitted.posterior.draws, fitted.centre, fitted.scale)
         if isinstance(target, Pitch):
             singer = _with_pitch_habits(singer, target, takes)
-        draws = _for_a_new_song(singer.draws, len(takes), fitted.engine.seed)
+        draws = _for_a_new_song(singer.draws, target, len(takes), fitted.engine.seed)
         return cls(target, replace(singer, draws=draws), *training)
 
     @property
@@ -79,12 +78,13 @@ def _with_pitch_habits(singer: StateSinger, target: Target, takes: Sequence[Obse
     return replace(singer, motion=motion, ornaments=ornaments)
 
 
-def _for_a_new_song(draws: StateDraws, takes: int, seed: int) -> StateDraws:
+def _for_a_new_song(draws: StateDraws, target: Target, takes: int, seed: int) -> StateDraws:
     """Each draw with a departure of its own, as a singer treats each song a little differently.
 
     The fit took the mean of its takes' departures for the singer's habit, so a new song is further from few of them.
     """
-    spread = np.full(draws.model.size, SONG_VARIATION * np.sqrt(1 + 1 / takes))
+    always, of_one_take = target.song_variation
+    spread = np.full(draws.model.size, np.sqrt(always**2 + of_one_take**2 / takes))
     for name in list(OFFSETS)[VARYING:]:
         spread[draws.model.places[name]] = 0
     departures = spread * np.random.default_rng(seed).standard_normal((len(draws) // 2, len(spread)))

@@ -44,6 +44,8 @@ class Target:
     """The default model's states, the usual one last."""
     sizes: ClassVar[SizeTable] = GENERAL_SIZES
     """The prior sizes of its terms."""
+    song_variation: ClassVar[tuple[float, float]] = 0.1, 0.28
+    """How far a new song lies from a fit, in prior standard deviations: always, and further if that had one take."""
     novelty: ClassVar[float] = 0.15
     """The variance, in the model's units, that is added for notes higher, longer or faster than any it learned."""
     baseline: ClassVar[str] = "constant"

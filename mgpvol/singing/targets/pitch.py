@@ -26,6 +26,7 @@ class Pitch(Target):
 
     states: ClassVar[tuple[State, ...]] = PITCH_STATES
     sizes: ClassVar[SizeTable] = PITCH_SIZES
+    song_variation: ClassVar[tuple[float, float]] = 0.2, 0.2
     novelty: ClassVar[float] = 0.02  # Even an unusual note is sung near its pitch.
     baseline: ClassVar[str] = "written note"
     # The mean follows the glides at a note's edges. What is left to sample is the vibrato of the longest notes.
