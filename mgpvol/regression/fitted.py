@@ -33,7 +33,7 @@ DISAGREEMENT = (
     "After %d sweeps the chains do not agree: the worst R-hat of their predictions is %.2f, above %.2f. "
     "Predictions may change with the seed; raise most_sweeps, or give sweeps."
 )
-GROWTH = 0.5  # The share by which the kept samples grow, each time that the chains are found to disagree.
+GROWTH = 0.3  # The share by which the kept samples grow, each time that the chains are found to disagree.
 LEAST_NOISE = 1e-6  # Of y's variance. It keeps covariances invertible.
 
 Kind = TypeVar("Kind", bound=Posterior | StatePosterior)

@@ -12,9 +12,9 @@ from mgpvol.inference.states.approximation import Approximation
 from mgpvol.inference.states.density import StateDensity
 
 FIRST_STEP, LONGEST_STEP, MOST_STEPS = 0.3, 0.8, 24
-TURN = 1.8  # Radians. After a quarter turn, a normal's draw is independent of the last.
+TURN = 1.75  # Radians. A quarter turn gives a normal's next draw afresh, and the posterior is a little wider.
 JITTER = (0.6, 1.2)  # A shorter step now and then frees a chain from a narrow place.
-WANTED_ACCEPTANCE, ADAPTATION = 0.8, 0.4
+WANTED_ACCEPTANCE, ADAPTATION = 0.9, 0.6  # A rejection costs the chain more than shorter steps do.
 
 
 class Point(NamedTuple):

@@ -17,7 +17,7 @@ from mgpvol.mixture.sites import SiteArrays
 from mgpvol.mixture.states.chain import forward, log_path_probability
 from mgpvol.mixture.states.model import StateModel
 
-PILOT_MOVES, PILOT_POINTS = 12, 8
+PILOT_MOVES, PILOT_POINTS = 20, 16
 STARTING_SPREAD = 0.7  # Of the approximation's. Chains start apart, yet not where it fits the posterior badly.
 CHECKED_SPREAD, CHECKED_TOLERANCE = 0.3, 1e-5  # The latter allows for single precision.
 

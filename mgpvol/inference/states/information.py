@@ -1,7 +1,8 @@
 """The Fisher information of a state model, from the gradients of data that are simulated from it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+import joblib
 import numpy as np
 
 from mgpvol.inference.conjugate.coefficients import BATCH_ENTRIES, add_run_grams
@@ -22,7 +23,7 @@ from mgpvol.mixture.states.design import StateDesign
 
 def information(
     design: StateDesign, points: Sequence[np.ndarray], rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """For each block, the places of its parameters, and the lower triangle of their information averaged over `points`.
 
     Runs are independent, so the information is the sum over runs of the gradient's expected outer product.
@@ -31,14 +32,19 @@ def information(
     for chain in map(design.chain, points):
         gradients.append(design.by_run(slopes(chain, forward(chain, replicate(chain, rng)))))
     by_run = np.stack(gradients, axis=1)  # (runs, points, loadings and offsets)
-    for block in _blocks(len(design.model.states)):
-        places, columns, families = _layout(design, block)
-        gram, step = np.zeros((len(places), len(places))), max(BATCH_ENTRIES // len(columns) ** 2, 1)
-        for first in range(0, len(by_run), step):
-            batch = slice(first, first + step)
-            some = np.ascontiguousarray(by_run[batch][..., columns], float)
-            add_run_grams(gram, families, np.ascontiguousarray(some.swapaxes(1, 2)) @ some, batch)
-        yield places, gram / len(points)
+    blocks = _blocks(len(design.model.states))
+    parallel = joblib.Parallel(min(len(blocks), joblib.cpu_count()), require="sharedmem")
+    return parallel(joblib.delayed(_of_block)(design, by_run, block) for block in blocks)
+
+
+def _of_block(design: StateDesign, by_run: np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    places, columns, families = _layout(design, block)
+    gram, step = np.zeros((len(places), len(places))), max(BATCH_ENTRIES // len(columns) ** 2, 1)
+    for first in range(0, len(by_run), step):
+        batch = slice(first, first + step)
+        some = np.ascontiguousarray(by_run[batch][..., columns], float)
+        add_run_grams(gram, families, np.ascontiguousarray(some.swapaxes(1, 2)) @ some, batch)
+    return places, gram / by_run.shape[1]
 
 
 def _blocks(states: int) -> list[np.ndarray]:
