@@ -35,4 +35,5 @@ def figures(scores: Sequence[Scores]) -> str:
 def held_out(
     training: Sequence[Observations], test: Sequence[Observations], target: Target = VOLUME, **options: Any
 ) -> Scores:
-    return Scores.of(held_out_predictions(training, test, target, **options), [take.values for take in test])
+    predictions = [prediction for prediction, _ in held_out_predictions(training, test, target, **options)]
+    return Scores.of(predictions, [take.values for take in test])
