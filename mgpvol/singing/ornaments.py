@@ -25,6 +25,7 @@ DRIFT_FRAMES = 8.0  # The standard deviation of the smoothing that leaves no vib
 # Seconds: the most that a vibrato takes to reach half its extent, and then all of it; and its fade at a note's end.
 STIRRING, GROWING, ENDING = 0.15, 0.35, 0.06
 GLIDING = 0.25  # Seconds at each end of a note in which a swing is part of a glide.
+LIVELINESS = 0.35  # The standard deviation of the log of a note's liveliness.
 STEADYING = 0.6  # The share of its drift that a note loses while it has vibrato.
 
 
@@ -68,7 +69,7 @@ class Melody:
     def sung(self, contour: np.ndarray, rng: np.random.Generator | None, strengths: Strengths) -> np.ndarray:
         """The predicted contour or, with random numbers, a take's, with each held note tuned and given its vibrato."""
         wave, presence = self._vibrato(rng)
-        departure = contour - self.predicted
+        departure = (contour - self.predicted) * self._liveliness(rng)
         drift = gaussian_filter1d(departure, DRIFT_FRAMES)
         # A take's own swings are vibrato too, of a looser kind, and a steady one takes their place.
         gain = self._gain()
@@ -83,6 +84,13 @@ class Melody:
         in_middle = _rising(self._since / GLIDING) * _rising(self._until / GLIDING)
         vibrato = strengths.vibrato * wave - strengths.glides * max(1 - strengths.vibrato, 0) * swings * in_middle
         return glides + tuning * self._across_notes(self._tuned(centres, rng)) + vibrato
+
+    def _liveliness(self, rng: np.random.Generator | None) -> np.ndarray | float:
+        """A factor on each note's departure from the prediction, as some notes are held still and others are not."""
+        if rng is None:
+            return 1.0
+        logs = rng.normal(-(LIVELINESS**2) / 2, LIVELINESS, len(self.score))
+        return np.exp(gaussian_filter1d(logs[self.frames.note], DRIFT_FRAMES / 2))
 
     def _gain(self) -> np.ndarray:
         """The singer's gains on long notes, fading to 1 at their edges and on short ones."""

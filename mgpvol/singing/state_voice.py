@@ -136,7 +136,9 @@ class StateVoice(Voice):
 
     def _residual(self, chain: Chain, states: np.ndarray, at: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For these states at the frames `at`. It runs on from note to note within a phrase, as the voice does."""
-        if self.singer.motion:
-            return self.singer.motion.series(len(states), rng)
         stays = np.r_[False, (np.diff(states) == 0) & (np.diff(self.frames.number[at]) == STEP)]
-        return autoregression(stays * chain.correlation[states], rng.standard_normal(len(states)))
+        own = autoregression(stays * chain.correlation[states], rng.standard_normal(len(states)))
+        if self.singer.motion is None:
+            return own
+        # The motion is measured over all states together, and alone would make a steady note too restless.
+        return (own + self.singer.motion.series(len(states), rng)) / np.sqrt(2)
