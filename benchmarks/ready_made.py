@@ -10,7 +10,7 @@ import mgpvol
 from mgpvol.singing import ready_made
 
 for name in ready_made.NAMES:
-    singer = mgpvol.fit(Path(sys.argv[1]) / name / "train", seed=0, most_sweeps=2000)
+    singer = mgpvol.fit(Path(sys.argv[1]) / name / "train", seed=0, most_sweeps=600)
     for target in singer.targets:
         print(name, target.name, mgpvol.diagnose(singer.to_arviz(target.name, checks=False)), sep="\n")
     singer.for_sharing().save(ready_made.FOLDER / f"{name}.mgpvol")

@@ -15,8 +15,9 @@ from mgpvol.regression.settings import split_settings
 from mgpvol.singing.presets import Material
 from mgpvol.singing.terms import extra_terms, listed_terms, term_name
 
-ENGINE = {"sweeps": 100, "warmup": 0.2, "draws": 32}
-MOST_SWEEPS = 340  # With more, a file of two targets could pass 5 MB.
+ENGINE = {"warmup": 0.2, "draws": 32}
+# Two moves make a sweep nearly independent of the last, so a file stays under 5 MB even if the cap is reached.
+UNTIL_AGREED = {"sweeps": 60, "warmup": 1 / 6, "thinning": 2, "most_sweeps": 200}
 GIVEN_SIZES = 1, 0.5, 0, 4  # A `trend` of a user's own stands for the whole table, with these factors for its columns.
 NARROWER = 0.6  # Each state beyond the target's own copies the usual one, with this share of the last's scale.
 
@@ -43,7 +44,7 @@ def state_model(material: Material, settings: Mapping[str, Any]) -> StateModel:
 
 def state_engine(settings: Mapping[str, Any]) -> EngineSettings:
     """Unless `sweeps` is given, the chains run until they agree."""
-    _, engine = split_settings(ENGINE | {"most_sweeps": 0 if "sweeps" in settings else MOST_SWEEPS} | dict(settings))
+    _, engine = split_settings(ENGINE | ({} if "sweeps" in settings else UNTIL_AGREED) | dict(settings))
     return engine
 
 

@@ -71,13 +71,15 @@ def test_a_file_that_cannot_be_opened_is_refused_by_name(spoil, words, tmp_path)
         mgpvol.load(path)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_files_of_every_released_format_still_predict_the_same(preset, version):
-    path = RELEASED / f"{preset}-{version}.mgpvol"
+EVERY_VERSION = [f"{preset}-{version}" for preset in ("default", "paper") for version in range(1, FORMAT_VERSION + 1)]
+
+
+@pytest.mark.parametrize("name", [*EVERY_VERSION, "states-2"])
+def test_files_of_every_released_format_still_predict_the_same(name):
+    path = RELEASED / f"{name}.mgpvol"
     singer, expected = mgpvol.load(path), np.genfromtxt(path.with_suffix(".csv"), delimiter=",", names=True)
     curve = singer.predict(mgpvol.Score([0.1, 0.35, 0.8], [0.25, 0.25, 0.4], [60, 64, 62], ["la", "ta", "mo"]))
-    for name, values in {"mean": curve.mean, "q95": curve.quantile(0.95), "phrasing": curve.phrasing}.items():
-        np.testing.assert_allclose(values, expected[name], atol=2e-4)
+    for column, values in {"mean": curve.mean, "q95": curve.quantile(0.95), "phrasing": curve.phrasing}.items():
+        np.testing.assert_allclose(values, expected[column], atol=2e-4)
     assert np.isfinite(singer.to_arviz().posterior["probe"]).all()
     assert np.isfinite(curve.sample(1, 0)[0, 10:60]).all()
