@@ -27,6 +27,7 @@ from mgpvol.storage.schema import stored
 
 SMOOTHING = 1.5  # Frames, where the voice surely sounds.
 WILDEST = 1.3  # In the model's units. What lies further from the mean is a consonant, which nobody would export.
+FARTHEST_SHIFT = 1.0  # Of the phrasing, in the same units. A few very short notes may have a silent median.
 LEAST_TRUST = 1e-4  # In a frame's mean, however unlikely it is to sound.
 
 
@@ -59,7 +60,7 @@ class StateVoice(Voice):
         self._inputs.evaluated.clear()
         level = singer.centre + target.written(score)[frames.note]
         self.predictive, shift = finished(novel.transformed(level, singer.scale), target, score, frames)
-        self._level = level + shift
+        self._level = level + np.clip(shift / singer.scale, -FARTHEST_SHIFT, FARTHEST_SHIFT) * singer.scale
 
     def moving_as(self, motion: Motion, ornaments: Ornaments) -> "StateVoice":
         """The same prediction, whose takes move in another way."""
@@ -109,7 +110,7 @@ class StateVoice(Voice):
         parameters, contours = self.singer.draws.parameters, np.empty((count, len(self.frames)))
         chosen, stretch, design = rng.integers(len(parameters), size=count), self.predictive.std / self._raw.std, None
         for draw in np.unique(chosen):
-            if design is None or self.singer.draws.lacks(self._inputs):
+            if design is None or self.singer.draws.lacking(self._inputs):
                 design = self._design(rng)
             chain = design.chain(parameters[draw].astype(float))
             for number in np.flatnonzero(chosen == draw):

@@ -61,6 +61,10 @@ def test_consonants_change_the_articulation_and_leave_the_phrasing(singer):
     assert hard.phrasing[-3] < hard.phrasing[150] - 6  # The fade before a rest is phrasing.
 
 
+def test_a_score_of_clicks_gets_no_extreme_gain():
+    assert np.nanmax(mgpvol.load("nit").perform(Score([0, 1], [0.02, 0.01], [60, 72], ["ka", "ka"])).volume) < 12
+
+
 def test_one_phrases_lyrics_do_not_move_anothers_articulation(singer):
     onset, pitch = [0, 0.5, 1, 2.5, 3, 3.5], [60, 62, 64] * 2
     scores = (Score(onset, [0.5] * 6, pitch, ["la", "sa", "ma", *[word] * 3]) for word in ("a", "ti", ""))

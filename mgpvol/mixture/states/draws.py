@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from mgpvol.backbone.compiled import compiled
 from mgpvol.mixture.basis import Basis
-from mgpvol.mixture.inputs import Inputs
+from mgpvol.mixture.inputs import Column, Inputs
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.states.chain import Chain, marginals
 from mgpvol.mixture.states.design import StateDesign
@@ -40,14 +41,17 @@ class StateDraws:
 
     def chains(self, inputs: Inputs, links: np.ndarray) -> Iterator[Chain]:
         """Each draw's chain. Draws fill in unknown inputs differently, which averages over them."""
-        fills = self.stand_ins[: len(self)] if self.lacks(inputs) else self.stand_ins[:1]
+        lacking, known = self.lacking(inputs), inputs.evaluated
+        fills = self.stand_ins[: len(self) if lacking else 1]
         for first, fill in enumerate(fills):
-            design = StateDesign(self.model, inputs.filled(fill), links)
+            # Only the parts that see a lacking column need to be evaluated again.
+            known = {part: value for part, value in known.items() if lacking.isdisjoint(part.columns)}
+            design = StateDesign(self.model, replace(inputs.filled(fill), evaluated=known), links)
             yield from map(design.chain, self.parameters[first :: len(fills)].astype(float))
 
-    def lacks(self, inputs: Inputs) -> bool:
-        """Whether any input is unknown that was known in training."""
-        return bool((np.isnan(inputs.values) & ~np.isnan(self.stand_ins[0])).any())
+    def lacking(self, inputs: Inputs) -> set[Column]:
+        """The columns that are unknown on some row, and were known in training."""
+        return set(compress(inputs.names, np.isnan(inputs.values).any(axis=0) & ~np.isnan(self.stand_ins[0])))
 
     def novelty(self, inputs: Inputs) -> np.ndarray:
         """The variance that a local basis misses away from the training inputs, where it would grow more certain."""
