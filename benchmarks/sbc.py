@@ -3,8 +3,8 @@
 python benchmarks/sbc.py FIGURE.png [SIMULATIONS]
 
 The prior is the one that the default builds for a table of 60 rows and 2 columns. Each simulation draws parameters and
-y from it, and ranks the truth among the posterior's draws. The sampler is given that prior, so its ranks must be
-uniform. The whole fit sets lengthscales and variances anew from each y, so its ranks show what that costs.
+y from it, and ranks the truth among the posterior's draws. The sampler is given that prior, so its ranks are uniform if
+it mixes. The whole fit sets lengthscales and variances anew from each y, so its ranks show what that costs.
 """
 
 import sys
@@ -21,7 +21,7 @@ from mgpvol.mixture.inputs import Data
 from mgpvol.regression.fitted import FittedMixture
 
 ROWS, DRAWS, BINS = 60, 19, 5
-SHORT: dict[str, Any] = {"chains": 1, "thinning": 1, "sweeps": 228, "warmup": 1 / 6}  # Every tenth of 190 is ranked.
+SHORT: dict[str, Any] = {"chains": 1, "sweeps": 128, "warmup": 33 / 128}  # Every fifth of 95 is ranked.
 QUANTITIES = "Mean at a row", "Standard deviation at a row", "Log likelihood"
 
 

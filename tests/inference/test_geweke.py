@@ -5,11 +5,12 @@ import pytest
 from dense import make_data, make_settings
 from pyro import poutine
 
-from mgpvol import GibbsEM, GPGate, MixtureModel, NormalLikelihood, StudentTLikelihood, VariancePrior
+from mgpvol import Factor, GibbsEM, GPGate, MixtureModel, NormalLikelihood, StudentTLikelihood, Term, VariancePrior
 from mgpvol.backbone.device import seeded
 from mgpvol.inference.gibbs.joint import Joint
 from mgpvol.inference.gibbs.kernel import Start
 from mgpvol.mixture.inputs import Data
+from mgpvol.mixture.kernels import rbf
 from mgpvol.mixture.sites import as_arrays, as_tensors
 
 ROUNDS, BATCHES = 1500, 25
@@ -24,6 +25,13 @@ GATES = {
     },
     "Dirichlet process": {"learn_noise": True, "experts": "auto", "gate_columns": (2,), "concentration": 2.0},
     "GP gate": {"gate": GPGate(columns=(2,)), "likelihood": FLOORED, "position_kernels": ()},
+    "two experts on a table": {
+        "gate": GPGate(columns=(2,)),
+        "experts": 2,
+        "learn_noise": True,
+        "position_kernels": (),
+        "trend": (Term("shape", Factor(rbf(1.0), (0,), rank=3)),),
+    },
 }
 
 

@@ -38,17 +38,19 @@ def test_it_loses_a_comparison_by_whole_notes(traces, takes):
     assert table["elpd_diff"].iloc[1] > 3 * table["dse"].iloc[1]
 
 
-def test_loo_is_near_the_density_of_notes_that_were_really_held_out(singer, traces):
+def test_loo_is_nearer_to_notes_that_were_really_held_out_than_to_the_training_notes(singer):
+    """Importance sampling needs far more draws than the fixture has, and a refit nearly all of the notes."""
     fitted = singer.fitted
     data, model, held_out = fitted.posterior.data, fitted.model, 0.0
-    for fold in range(4):
-        training, test = data.rows(data.groups % 4 != fold), data.rows(data.groups % 4 == fold)
+    for fold in range(10):
+        training, test = data.rows(data.groups % 10 != fold), data.rows(data.groups % 10 == fold)
         refitted = FittedMixture.infer(model, training, fitted.engine, (fitted.centre, fitted.scale), progress=False)
         chains = map(StateDesign(model, test.inputs, test.links).chain, refitted.posterior.parameters)
         by_note = [np.add.reduceat(forward(chain, test.y).log_density, np.flatnonzero(~test.links)) for chain in chains]
         held_out += logsumexp(by_note, axis=0, b=1 / len(by_note)).sum()
-    loo = import_arviz().loo(traces["default"]).elpd_loo
-    assert loo / len(data) == pytest.approx(held_out / len(data) - np.log(fitted.scale), abs=0.2)
+    loo = import_arviz().loo(mgpvol.GPMixture.from_fitted(fitted).extend(200).to_arviz())
+    held_out -= len(data) * np.log(fitted.scale)
+    assert abs(loo.elpd_loo - held_out) < loo.p_loo  # That is how far the training notes lie above it.
 
 
 def test_experts_that_are_not_states_give_no_likelihood_by_frame(paper_singer, caplog):
