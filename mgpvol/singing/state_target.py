@@ -24,8 +24,9 @@ from mgpvol.singing.targets.base import Target
 from mgpvol.singing.targets.pitch import Pitch
 from mgpvol.storage.schema import stored
 
-REHEARSALS, REHEARSED_TAKES = 2, 6  # Rounds of matching the swings of long notes, and takes of each song in a round.
-MOST_REHEARSED = 20_000  # Frames of the takes that are predicted again, to see how the singer departs from that.
+REHEARSALS = 2  # Rounds of matching the swings of long notes.
+DRAWN_FRAMES, MOST_DRAWN = 120_000, 6  # A round draws this many frames, in up to this many takes of each song.
+MOST_REHEARSED = 80_000  # Frames of the takes that are predicted again, to see how the singer departs from that.
 
 
 @stored("state target", "target", "singer", "fitted", "take", "time", "in_db")
@@ -68,11 +69,12 @@ def _with_pitch_habits(singer: StateSinger, target: Target, takes: Sequence[Obse
     motion = Motion.of(some, [voice.predictive for voice in voices])
     ornaments = Ornaments.of(takes, some, [voice.phrasing() for voice in voices])
     sung = np.vstack([swings_in(take) for take in some])
+    count = min(math.ceil(DRAWN_FRAMES / sum(len(voice.frames) for voice in voices)), MOST_DRAWN)
     for _ in range(REHEARSALS if len(sung) else 0):
         drawn, rng = [], np.random.default_rng(0)
         for take, voice in zip(some, voices, strict=True):
             heard = np.searchsorted(voice.frames.number, take.frames.number)
-            contours = voice.moving_as(motion, ornaments).sample(REHEARSED_TAKES, rng)
+            contours = voice.moving_as(motion, ornaments).sample(count, rng)
             drawn += [swings_in(replace(take, values=contour[heard])) for contour in contours]
         ornaments = replace(ornaments, gains=matched_gains(ornaments.gains, sung, np.vstack(drawn)))
     return replace(singer, motion=motion, ornaments=ornaments)
