@@ -23,6 +23,7 @@ from mgpvol.diagnostics.convergence import worst_rhat
 from mgpvol.singing.contexts import contexts
 from mgpvol.singing.learning import learn_target
 from mgpvol.singing.observations import Observations
+from mgpvol.singing.steps import on_steps
 from mgpvol.singing.swings import swings_in
 from mgpvol.singing.target_model import TargetModel
 from mgpvol.singing.targets.base import Target
@@ -67,15 +68,15 @@ def scored(model: TargetModel, test: Takes) -> Scores:
 
 
 def trees(training: Takes, test: Takes) -> Scores:
-    """One LightGBM model for each quantile, on the default preset's own columns."""
+    """One LightGBM model for each quantile, on the default preset's own columns and steps."""
 
     def table(takes: Takes) -> tuple[np.ndarray, np.ndarray]:
         rows = [contexts(take.score, take.frames, trend_columns({})).values for take in takes]
         return np.vstack(rows), np.concatenate([take.values for take in takes])
 
-    (X, y), (new, truth) = table(training), table(test)
-    leaves, rounds = (31, 600) if len(y) > 20_000 else (12, 200)
-    shared = {"num_leaves": leaves, "learning_rate": 0.03, "min_data_in_leaf": 100, "feature_fraction": 0.6}
+    (X, y), (new, truth) = table([on_steps(take) for take in training]), table(test)
+    leaves, rounds = (31, 600) if len(y) > 5000 else (12, 200)
+    shared = {"num_leaves": leaves, "learning_rate": 0.03, "min_data_in_leaf": 25, "feature_fraction": 0.6}
     settings = (shared | {"objective": "quantile", "alpha": level, "verbose": -1} for level in LEVELS)
     quantiles = np.sort([lightgbm.train(one, lightgbm.Dataset(X, y), rounds).predict(new) for one in settings], axis=0)
     return Scores.of_quantiles(truth, np.median(quantiles, axis=0), quantiles, np.nan)

@@ -1,5 +1,6 @@
 """One GPyTorch kernel on a finite basis: its leading eigenfunctions over the training inputs."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -48,7 +49,8 @@ class Factor:
 
     The columns may hold NaN where a value is unknown. With an `embedding` of (classes, dimensions), the one column is
     a class number, and the kernel sees that class's row. The basis keeps at most `rank` eigenfunctions, down to
-    `tolerance` times the largest eigenvalue. `covering` sets the last three fields.
+    `tolerance` times the largest eigenvalue. `covering` sets `inducing`, `projection` and `average`. The inducing
+    points are training rows plus noise of standard deviation `blur` in each column, if a file must give no row away.
     """
 
     kernel: Kernel
@@ -59,6 +61,7 @@ class Factor:
     inducing: np.ndarray | None = None  # Z, as (points, columns).
     projection: np.ndarray | None = None  # U Λ^-½, as (points, width).
     average: np.ndarray | None = None  # The mean of φ in training, which an unknown input gets.
+    blur: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "columns", as_columns(self.columns))
@@ -71,7 +74,8 @@ class Factor:
         distinct, place = self._distinct(inputs)
         counts = np.bincount(place[counted][place[counted] != UNKNOWN], minlength=len(distinct))
         kernel = in_double(self.kernel)
-        basis = _eigenbasis(kernel, distinct, self.tolerance, self.rank) if counts.any() else None
+        points = _blurred(distinct, self.blur) if self.blur else distinct
+        basis = _eigenbasis(kernel, points, self.tolerance, self.rank) if counts.any() else None
         if basis is None:
             return None
         inducing, projection = basis
@@ -123,6 +127,12 @@ class Factor:
         else:
             distinct, place[known] = self.embedding, values[known, 0]
         return distinct, np.repeat(place, np.diff(bounds))
+
+
+def _blurred(points: np.ndarray, blur: tuple[float, ...]) -> np.ndarray:
+    """The noise is seeded by the points, so it repeats, yet cannot be taken away by one who lacks them."""
+    seed = hashlib.sha256(points.round(3).tobytes()).digest()
+    return np.random.default_rng(list(seed)).normal(points, blur)
 
 
 def _eigenbasis(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median
+from scipy.special import ndtri
 
 from mgpvol.audio.frames import HOP, Frames, frame_bounds
 from mgpvol.score.notes import Score
@@ -37,7 +38,7 @@ class Ornaments:
     `gains` are the factors on a long note's swings, early and late, at which takes swing as widely as the singer.
     """
 
-    intonation: np.ndarray = field(default_factory=lambda: USUAL_CENTS * 3.5 * (LEVELS - 0.5))
+    intonation: np.ndarray = field(default_factory=lambda: USUAL_CENTS * ndtri(LEVELS))
     vibrato: VibratoHabit | None = None
     gains: tuple[float, float] = (1.0, 1.0)
 
@@ -52,8 +53,8 @@ class Ornaments:
             departure = take.timeline(frames.number[-1] + 1)[frames.number] - predicted
             middles = _middles(take.score, frames, SETTLED) & np.isfinite(departure)
             errors += list(_medians(departure, frames, middles)[1])
-        ornaments = cls(vibrato=VibratoHabit.of(takes))
-        return cls(np.quantile(errors, LEVELS), ornaments.vibrato) if len(errors) >= FEWEST_HELD else ornaments
+        vibrato = VibratoHabit.of(takes)
+        return cls(np.quantile(errors, LEVELS), vibrato) if len(errors) >= FEWEST_HELD else cls(vibrato=vibrato)
 
 
 class Melody:
@@ -119,11 +120,11 @@ class Melody:
         rate, extent, delay = (values[self.frames.note] for values in self.ornaments.vibrato.on(self.score, rng))
         half = np.where(self._since < delay, np.minimum(delay, STIRRING), np.minimum(2 * delay, GROWING))
         swell = _rising(0.5 + (self._since - delay) / half / 2)
-        presence = (extent > 0) * np.maximum(swell, _rising(self._since / STIRRING) / 2) * _rising(self._until / ENDING)
+        fade = _rising(self._until / ENDING)
+        presence = (extent > 0) * np.maximum(swell, _rising(self._since / STIRRING) / 2) * fade
         phase = 0 if rng is None else rng.random(len(self.score))[self.frames.note]
-        return extent * swell * _rising(self._until / ENDING) * np.sin(
-            2 * np.pi * (rate * (self._since - delay) + phase)
-        ), presence
+        cycles = rate * (self._since - delay) + phase
+        return extent * swell * fade * np.sin(2 * np.pi * cycles), presence
 
 
 def _rising(share: np.ndarray) -> np.ndarray:

@@ -85,9 +85,8 @@ class StateVoice(Voice):
             return self._phrasing + WILDEST * self.singer.scale * np.tanh(departure)
         chain = self._design(rng).chain(rng.choice(self.singer.draws.parameters).astype(float))
         at = self._order[self._knots(rng)]
-        residual = between_steps(
-            self._residual(chain, np.full(len(at), len(self._sounds) - 1), at, rng), at, self.frames
-        )
+        usual = np.full(len(at), len(self._sounds) - 1)
+        residual = between_steps(self._residual(chain, usual, at, rng), at, self.frames)
         weights, means, scales = (part[self._in_time] for part in (marginals(chain), chain.means, chain.scales))
         return self._given_sound(weights, means + scales * residual[:, None])
 

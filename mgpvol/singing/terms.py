@@ -17,6 +17,9 @@ LENGTHSCALES = {
 # A note in its tune, by several contexts together. A phrase that comes again is sung much as it was before.
 MOTIF = {"pitch": 3.0, "log_length": 0.4, "pitch_from": 3.0, "pitch_to": 3.0, "length_to": 1.0, "phrase_place": 0.5}
 MOTIF_RANK = 50
+MOTIF_BLUR = (
+    0.35  # Of each lengthscale, or a semitone. The notes themselves would spell out the tunes in a shared file.
+)
 # Crossed terms take a coarser view of these, which keeps the basis small.
 ROUGH = ("pitch", "relative_pitch", "log_length", "pace", "step_from", "step_to")
 FINE, COARSE = 0.005, 0.03  # Tolerances of the bases.
@@ -91,7 +94,8 @@ def context_factors() -> dict[str, Factor]:
     # A vowel's formants favour some notes over their neighbours, and a singer may be out of tune on just one.
     factors["mid_pitch"] = Factor(rbf(4.0), ("pitch",), tolerance=COARSE)
     factors["fine_pitch"] = Factor(rbf(2.0), ("pitch",), tolerance=COARSE)
-    factors["motif"] = Factor(matern(*MOTIF.values()), tuple(MOTIF), rank=MOTIF_RANK, tolerance=1e-3)
+    blur = tuple(MOTIF_BLUR * lengthscale for lengthscale in MOTIF.values())
+    factors["motif"] = Factor(matern(*MOTIF.values()), tuple(MOTIF), rank=MOTIF_RANK, tolerance=1e-3, blur=blur)
     for name in LINEAR:
         factors[name] = Factor(linear(), (name,))
     for name in ("opening", "closing", "coda"):

@@ -5,6 +5,8 @@ import mgpvol
 from mgpvol import InputError, Score
 from mgpvol.backbone.modelfile import read_model
 from mgpvol.singing import ready_made
+from mgpvol.singing.contexts import contexts
+from mgpvol.singing.terms import MOTIF
 
 TUNE = Score([0.5, 1.0, 1.5], [0.5, 0.5, 1.5], [60, 64, 67], ["sa", "ku", "ra"])
 
@@ -16,8 +18,11 @@ def test_a_copy_performs_the_same_and_holds_nothing_of_the_takes(singer, takes, 
         np.testing.assert_array_equal(copy.perform(TUNE, 1)[name], singer.perform(TUNE, 1)[name])
     header, arrays = read_model(path, "mgpvol", 2)
     assert not any(f"'{word}'" in str(header) for take in takes for word in (take.name, *take.score.lyric))
-    # Nothing has a row for each note or frame: the longest are a kernel's inducing points, and the draws.
-    assert max(len(array) for array in arrays.values()) < sum(len(take.score) for take in takes)
+    # A motif's columns together would spell out a tune, so their rows must not be notes.
+    notes = {tuple(row) for take in takes for row in contexts(take.score, take.frames, tuple(MOTIF)).values.round(4)}
+    rows = [tuple(row) for array in arrays.values() if array.shape[1:] == (len(MOTIF),) for row in array.round(4)]
+    assert len(rows) > 20
+    assert not notes.intersection(rows)
     assert path.stat().st_size < 1e6
     with pytest.raises(InputError, match="a copy for sharing"):
         mgpvol.diagnose(copy)
