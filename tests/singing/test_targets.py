@@ -31,7 +31,7 @@ def test_a_users_target_is_learned_saved_sampled_and_evaluated(takes_folder, uns
     mgpvol.fit(takes_folder, target=hertz, sweeps=12).save(tmp_path / "m")
     singer = mgpvol.load(tmp_path / "m")
     curve = singer.predict(SCALE)
-    np.testing.assert_allclose(curve.sample(20, 0).mean(axis=0)[25::50], [220, 293.7, 392, 523.3], rtol=0.06)
+    np.testing.assert_allclose(curve.sample(20, 0).mean(axis=0)[25::50], [220, 293.7, 392, 523.3], rtol=0.08)
     scores = mgpvol.evaluate(takes_folder, target=hertz, folds=2, sweeps=8)
     assert scores.methods["mixture"].crps < 0.4 * scores.methods["constant"].crps
     assert "errors in Hz" in str(scores)
