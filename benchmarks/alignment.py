@@ -48,7 +48,7 @@ def fitted(songs: list[Path], change: Change, silence: float, aligned: bool) -> 
             write_table(Path(folder, song.name), change(mgpvol.read_score(song)).columns())
             samples, rate = soundfile.read(song.with_suffix(".flac"))
             soundfile.write(Path(folder, f"{song.stem}.flac"), np.pad(samples, (round(silence * rate), 0)), rate)
-        return mgpvol.fit(folder, align=aligned, seed=0, progress=False)
+        return mgpvol.fit(folder, target="volume", align=aligned, sweeps=60, chains=1, progress=False)
 
 
 def crps(singer: mgpvol.Singer, songs: list[Path]) -> float:

@@ -37,7 +37,7 @@ def measure(singer: mgpvol.Singer, audio: Path, swell_db: float, folder: Path) -
 
 
 def main() -> None:
-    singer = mgpvol.fit(sys.argv[1], seed=0)
+    singer = mgpvol.fit(sys.argv[1], target="volume", seed=0)
     for name, swell_db in (("as sung", 0), ("with a swell", 6)):
         with tempfile.TemporaryDirectory() as folder:
             levels = [measure(singer, audio, swell_db, Path(folder)) for audio in audio_files(sys.argv[2])]

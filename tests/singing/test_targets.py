@@ -7,7 +7,9 @@ from gpytorch.kernels import RBFKernel
 import mgpvol
 import spice
 from mgpvol import Factor, InputError, Score, Target, Term
+from mgpvol.audio.frames import Frames
 from mgpvol.mixture import factor
+from mgpvol.singing.targets.pitch import Pitch
 
 SCALE = Score(0.5 * np.arange(4), np.full(4, 0.5), [57, 62, 67, 72], ["la"] * 4)
 
@@ -93,3 +95,10 @@ def test_a_fit_evaluates_each_factor_on_its_frames_once(takes_folder, monkeypatc
     terms = (Term("a", Factor(RBFKernel(), ("since",)), (Factor(RBFKernel(), ("pitch",)),)),)
     singer = mgpvol.fit(takes_folder, trend=terms, sweeps=4)
     assert lengths.count(len(singer.fitted.y)) == 2
+
+
+def test_pitch_is_measured_from_the_octave_that_was_sung():
+    frames = Frames.of(SCALE)
+    sung = SCALE.pitch[frames.note] + 0.2
+    for octaves in (0, 1, -1):
+        np.testing.assert_allclose(Pitch().values(sung + 12 * octaves, SCALE, frames), 20)

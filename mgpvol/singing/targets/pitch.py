@@ -45,6 +45,8 @@ class Pitch(Target):
 
     def values(self, contour: np.ndarray, score: Score, frames: Frames) -> np.ndarray:
         cents = 100 * (contour[frames.number] - score.pitch[frames.note])
+        if np.isfinite(cents).any():  # A take that was not aligned may be in another octave than its score.
+            cents -= 1200 * np.round(np.nanmedian(cents) / 1200)
         return np.where(np.abs(cents) < FURTHEST_CENTS, cents, np.nan)
 
     def residual_kernels(self) -> tuple[Kernel, ...]:
