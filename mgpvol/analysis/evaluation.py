@@ -146,7 +146,7 @@ def _by_song(takes: Sequence[Observations]) -> list[list[Observations]]:
     """Takes are of one song if it is named alike, or if they have the same intervals, whatever their key and timing."""
     names = np.array([take.song or take.name for take in takes])
     intervals = (np.rint(np.diff(take.score.pitch)).astype(int).tolist() for take in takes)
-    tunes = np.array([hash(str(steps)) for steps in intervals])
+    _, tunes = np.unique([str(steps) for steps in intervals], return_inverse=True)
     count, song = connected_components((names[:, None] == names) | (tunes[:, None] == tunes))
     return [list(compress(takes, song == number)) for number in range(count)]
 

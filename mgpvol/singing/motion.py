@@ -35,7 +35,7 @@ class Motion:
         sums = USUAL_PAIRS * np.array([USUAL_CORRELATION ** np.arange(ORDER + 1), np.ones(ORDER + 1)])
         for take, predictive in zip(takes, predictions, strict=True):
             frames = Frames.of(take.score)
-            values = take.timeline(frames.number[-1] + 1)[frames.number]
+            values = take.on(frames)
             scores = ndtri(predictive.cdf(values).clip(EXTREME, 1 - EXTREME))
             for lag in range(ORDER + 1):
                 later = np.arange(lag * STEP, len(scores))

@@ -23,6 +23,10 @@ class Observations:
         """The frames that a mask keeps. The whole score still gives them their context."""
         return replace(self, frames=self.frames.only(kept), values=self.values[kept])
 
+    def on(self, frames: Frames) -> np.ndarray:
+        """The values on other frames of the score, NaN where there is none."""
+        return self.timeline(frames.number[-1] + 1)[frames.number]
+
     def timeline(self, length: int) -> np.ndarray:
         """The values on the first `length` frames from time 0, NaN where there is none."""
         values = np.full(max(length, self.frames.number[-1] + 1), np.nan)

@@ -50,7 +50,7 @@ class Ornaments:
         errors = []
         for take, predicted in zip(some, predictions, strict=True):
             frames = Frames.of(take.score)
-            departure = take.timeline(frames.number[-1] + 1)[frames.number] - predicted
+            departure = take.on(frames) - predicted
             middles = _middles(take.score, frames, SETTLED) & np.isfinite(departure)
             errors += list(_medians(departure, frames, middles)[1])
         vibrato = VibratoHabit.of(takes)

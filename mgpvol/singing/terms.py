@@ -17,9 +17,8 @@ LENGTHSCALES = {
 # A note in its tune, by several contexts together. A phrase that comes again is sung much as it was before.
 MOTIF = {"pitch": 3.0, "log_length": 0.4, "pitch_from": 3.0, "pitch_to": 3.0, "length_to": 1.0, "phrase_place": 0.5}
 MOTIF_RANK = 50
-MOTIF_BLUR = (
-    0.35  # Of each lengthscale, or a semitone. The notes themselves would spell out the tunes in a shared file.
-)
+# Of each lengthscale, or a semitone. The notes themselves would spell out the tunes in a shared file.
+MOTIF_BLUR = 0.35
 # Crossed terms take a coarser view of these, which keeps the basis small.
 ROUGH = ("pitch", "relative_pitch", "log_length", "pace", "step_from", "step_to")
 FINE, COARSE = 0.005, 0.03  # Tolerances of the bases.

@@ -8,7 +8,7 @@ import numpy as np
 
 from mgpvol.inference.posterior import PROBES, evenly_spaced, probe_rows, stand_ins
 from mgpvol.inference.states.density import StateDensity
-from mgpvol.mixture.inputs import Data, Inputs
+from mgpvol.mixture.inputs import Data, Inputs, links_of
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.sites import SiteArrays
 from mgpvol.mixture.states.chain import Chain, marginals
@@ -82,7 +82,7 @@ class StatePosterior:
 
     def probe_means(self) -> np.ndarray:
         """Each sample's predictive mean at the probes, as (chain, draw, probes)."""
-        group, chosen = np.cumsum(~self.data.links), probe_rows(len(self.y))
+        group, chosen = np.cumsum(~links_of(self.groups, len(self.y))), probe_rows(len(self.y))
         rows = np.flatnonzero(np.isin(group, group[chosen]))  # A state's chance depends on the rows before.
         probes = np.searchsorted(rows, chosen)
         means = [np.einsum("tk,tk->t", marginals(chain)[probes], chain.means[probes]) for chain in self.chains(rows)]
