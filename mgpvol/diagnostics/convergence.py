@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from mgpvol.diagnostics.trace import import_arviz
 
@@ -72,6 +71,8 @@ def worst_rhat(values: Any) -> float:
 
 def _rhat(series: np.ndarray) -> float:
     """The rank-normalised split R-hat of (chain, draw), as in ArviZ, whose import would double a short fit."""
+    from scipy.stats import rankdata  # Slow to import, and predictions do not need it.
+
     half = series.shape[1] // 2
     if half < LEAST_DRAWS // 2:
         return np.nan

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import trim_mean
 
 from mgpvol.alignment.takes import Take
 from mgpvol.audio.manner import manner_of
@@ -79,6 +78,8 @@ def _pooled(takes: Sequence[Evidence]) -> Mapping[str, np.ndarray]:
 
 def _summarised(name: str, notes: np.ndarray) -> np.ndarray | float:
     """The median, unless the figure is a slope, a range, a curve or a share."""
+    from scipy.stats import trim_mean  # Slow to import, and only fits need it.
+
     if name.endswith("_per_octave"):
         octaves, values = notes.T
         return octaves @ values / (octaves @ octaves) if octaves.std() >= LEAST_SPREAD else np.nan
