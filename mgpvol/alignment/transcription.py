@@ -6,6 +6,7 @@ from mgpvol.alignment.viterbi import cheapest_states
 from mgpvol.audio.frames import HOP
 from mgpvol.audio.pitch import PitchTrack, sung_pitch
 from mgpvol.audio.windows import around, windows
+from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.errors import InputError
 from mgpvol.score.notes import Score
 
@@ -67,8 +68,8 @@ def _onsets(pitch: np.ndarray, voiced: np.ndarray, volume_db: np.ndarray) -> lis
 def _attacks(volume_db: np.ndarray, voiced: np.ndarray) -> np.ndarray:
     """Frames where the volume climbs fastest on its way into a voiced sound, steepest first."""
     rise = windows(volume_db, 0, ATTACK).max(axis=1) - windows(volume_db, -ATTACK, 0).min(axis=1)
-    amplitude = around(10 ** (volume_db / 20), 1)  # In dB the climb is steepest while still inside the consonant.
-    slope = amplitude[:, -1] - amplitude[:, 0]
+    linear = around(amplitude(volume_db), 1)  # In dB the climb is steepest while still inside the consonant.
+    slope = linear[:, -1] - linear[:, 0]
     steepest = (slope > 0) & (slope == around(slope, ATTACK).max(axis=1))
     into_vowel = windows(voiced, 1, VOWEL).mean(axis=1) > 0.5
     found = np.flatnonzero(steepest & (rise > ATTACK_DB) & into_vowel)

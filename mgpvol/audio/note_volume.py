@@ -4,6 +4,7 @@ import numpy as np
 
 from mgpvol.audio.sung_notes import SungNotes
 from mgpvol.audio.transitions import Transitions, stretches
+from mgpvol.backbone.decibels import amplitude
 
 # Lengths are in frames of 10 ms.
 OUTSIDE, INSIDE = 25, 12  # How far beyond a note's edge, and how far within it, the quiet before or after it may lie.
@@ -44,6 +45,6 @@ def _quietest(level: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np.ndar
 
 def _rise_times(rows: np.ndarray, held: np.ndarray) -> np.ndarray:
     """The seconds in which each row's amplitude climbs from that of its first frame to the level that is held."""
-    amplitude = 10 ** ((rows - held[:, None]) / 20)
-    quiet = np.where(held - rows[:, 0] >= LEAST_DIP_DB, amplitude[:, 0], np.nan)[:, None]
-    return Transitions((amplitude - quiet) / (1 - quiet)).seconds()
+    share = amplitude(rows - held[:, None])
+    quiet = np.where(held - rows[:, 0] >= LEAST_DIP_DB, share[:, 0], np.nan)[:, None]
+    return Transitions((share - quiet) / (1 - quiet)).seconds()

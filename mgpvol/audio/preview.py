@@ -9,6 +9,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from mgpvol.audio.frames import HOP, Frames, frame_bounds
+from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.voice import BANDWIDTHS, VOWELS
 from mgpvol.score.expression import Expression, bridged, nearest_note
@@ -68,12 +69,12 @@ def sing_expression(score: Score, expression: Expression) -> np.ndarray:
         pitch = gaussian_filter1d(score.pitch[nearest_note(score, times)], PLAIN_GLIDE)
     else:
         pitch = bridged(times, expression.times, expression.pitch)
-    level = 10 ** ((LEVEL_DB + (0 if expression.gain_db is None else expression.gain_at(times))) / 20)
+    level = amplitude(LEVEL_DB + (0 if expression.gain_db is None else expression.gain_at(times)))
     vowel, voice_db, hiss_db = _articulation(score, frames, times)
-    voice, hiss = (level * gaussian_filter1d(10 ** (db / 20), LEVEL_SMOOTHING) for db in (voice_db, hiss_db))
+    voice, hiss = (level * gaussian_filter1d(amplitude(db), LEVEL_SMOOTHING) for db in (voice_db, hiss_db))
     formants = gaussian_filter1d(VOWELS[vowel].astype(float), FORMANT_SMOOTHING, axis=0)
     formants *= np.interp(np.median(score.pitch), *TRACT_SCALES)
-    return _sound(to_hertz(pitch), formants, voice, hiss + voice * 10 ** (BREATH_DB / 20))
+    return _sound(to_hertz(pitch), formants, voice, hiss + voice * amplitude(BREATH_DB))
 
 
 def _articulation(score: Score, frames: Frames, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

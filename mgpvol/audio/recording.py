@@ -11,7 +11,7 @@ from mgpvol.audio.damage import Damage, spectral_damage
 from mgpvol.audio.frames import HOP
 from mgpvol.audio.pitch import PitchTrack, Tracker, pitch_on_frames
 from mgpvol.audio.silences import Silences
-from mgpvol.audio.volume import RATE, RMS_OVER_VOLUME_DB, amplitude_of, decibels, read_samples
+from mgpvol.audio.volume import RATE, RMS_OVER_VOLUME_DB, amplitude_of, level_of, read_samples
 from mgpvol.backbone.files import PathLike
 
 COARSE_HOP = 0.032  # Seconds. Fine enough to align by, and three times as quick to track.
@@ -35,7 +35,7 @@ class Recording:
     @cached_property
     def level(self) -> np.ndarray:
         """The volume in dB re full scale, every 10 ms."""
-        return decibels(amplitude_of(self.samples))
+        return level_of(amplitude_of(self.samples))
 
     @cached_property
     def track(self) -> PitchTrack:

@@ -9,6 +9,7 @@ import soundfile
 
 from mgpvol.audio.frames import HOP
 from mgpvol.backbone.audio import AudioFile, open_audio
+from mgpvol.backbone.decibels import amplitude, decibels
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write, check_writable
 
@@ -40,7 +41,7 @@ def render(audio: PathLike, gain_db: np.ndarray, out: PathLike, channel: int | N
                     file.write(after * trim)
         except (soundfile.LibsndfileError, AssertionError) as error:  # soundfile asserts that a write was whole.
             raise InputError(f"{out}: cannot write this audio here; check the free space, or use .wav") from error
-    return float(-20 * np.log10(trim))
+    return float(decibels(1 / trim))
 
 
 def write_samples(out: PathLike, samples: np.ndarray, rate: int) -> None:
@@ -62,7 +63,7 @@ def _subtype(source: AudioFile) -> str:
 
 def _blocks(audio: PathLike, gain_db: np.ndarray, channel: int | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Consecutive (samples, channels) blocks, without and with the gain."""
-    frame_times, factors = np.arange(len(gain_db)) * HOP, 10 ** (gain_db / 20)
+    frame_times, factors = np.arange(len(gain_db)) * HOP, amplitude(gain_db)
     changed, start = slice(None) if channel is None else [channel], 0
     with open_audio(audio) as file:
         for before in file.blocks("float64"):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mgpvol.audio.volume import HOP_SAMPLES, RATE, WINDOW, decibels
+from mgpvol.audio.volume import HOP_SAMPLES, RATE, WINDOW, level_of
 
 BLOCK = 6000  # Frames analysed at once: a minute, so that hours of audio need no more memory.
 
@@ -17,7 +17,7 @@ def a_weighted_level(samples: np.ndarray) -> np.ndarray:
     gains = librosa.db_to_amplitude(librosa.A_weighting(np.maximum(hertz, 1)))[:, None]
     window_rms = np.sqrt(3 / 8)  # A Hann window's.
     rms = _on_frames(samples, lambda spectra: librosa.feature.rms(S=gains * spectra, frame_length=WINDOW))
-    return decibels(rms / window_rms)
+    return level_of(rms / window_rms)
 
 
 def spectral_centroid(samples: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from mgpvol.audio.frames import HOP, Frames
 from mgpvol.audio.volume import RATE
+from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.files import atomic_write
 from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.tables import write_table
@@ -69,7 +70,7 @@ class SyntheticSinger:
         pitch = gaussian_filter1d(score.pitch[note], GLIDE) + vibrato
         sample_times = np.arange(round(len(level) * HOP * RATE)) / RATE
         voice = sing(to_hertz(np.interp(sample_times, times, pitch)), RATE, np.random.default_rng(VOICE))
-        samples = voice * 10 ** (np.interp(sample_times, times, level) / 20)
+        samples = voice * amplitude(np.interp(sample_times, times, level))
         return PEAK * samples / np.abs(samples).max()
 
     def record(self, score: Score, path: Path, rng: np.random.Generator) -> None:

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mgpvol.audio.frames import HOP
 from mgpvol.audio.offset import without_offset
 from mgpvol.backbone.audio import read_audio
+from mgpvol.backbone.decibels import amplitude, decibels
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 
@@ -35,8 +36,8 @@ def volume(path: PathLike, scale: Scale = "db", channel: int | None = None) -> C
     `channel` counts from 0; by default the channels are averaged. A DC offset is removed first.
     """
     check_scale(scale)
-    amplitude = amplitude_of(read_samples(path, channel))
-    return Contour(np.arange(len(amplitude)) * HOP, decibels(amplitude) if scale == "db" else amplitude)
+    linear = amplitude_of(read_samples(path, channel))
+    return Contour(np.arange(len(linear)) * HOP, level_of(linear) if scale == "db" else linear)
 
 
 def read_samples(path: PathLike, channel: int | None = None) -> np.ndarray:
@@ -55,10 +56,10 @@ def amplitude_of(samples: np.ndarray) -> np.ndarray:
     return np.einsum("tn,n->t", frames, periodic_hann / WINDOW)  # Unlike @, it makes no copy of the frames.
 
 
-def decibels(amplitude: np.ndarray) -> np.ndarray:
+def level_of(linear: np.ndarray) -> np.ndarray:
     """Amplitudes in dB re full scale. The floor follows the peak, so that gain changes nothing but the level."""
-    floor = (amplitude.max() or 1.0) * 10 ** (FLOOR_DB / 20)
-    return 20 * np.log10(np.maximum(amplitude, floor))
+    floor = (linear.max() or 1.0) * amplitude(FLOOR_DB)
+    return decibels(np.maximum(linear, floor))
 
 
 def power_db(power: np.ndarray) -> np.ndarray:

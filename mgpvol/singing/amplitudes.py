@@ -5,19 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mgpvol.backbone.decibels import NEPERS, amplitude, decibels
 from mgpvol.mixture.predictive import Predictive
-
-NEPERS = np.log(10) / 20  # In a dB.
-
-
-def amplitude(db: np.ndarray) -> np.ndarray:
-    """The factor that a gain in dB stands for."""
-    return np.exp(NEPERS * db)
-
-
-def decibels(factor: ArrayLike) -> np.ndarray:
-    """The inverse of `amplitude`. Nothing lies below 0, which is taken as the least positive number."""
-    return np.log(np.maximum(factor, np.finfo(float).tiny)) / NEPERS
 
 
 class Amplitudes(Predictive):

@@ -8,12 +8,12 @@ import numpy as np
 
 from mgpvol.audio.frames import HOP
 from mgpvol.backbone.compiled import one_thread
+from mgpvol.backbone.decibels import decibels
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 from mgpvol.mixture.inputs import Data, Inputs
 from mgpvol.regression.fitted import FittedMixture
 from mgpvol.regression.settings import choose_preset, columns_named_in, fit_with
-from mgpvol.singing.amplitudes import decibels
 from mgpvol.singing.contexts import context_names, contexts
 from mgpvol.singing.mixture_target import MixtureTarget
 from mgpvol.singing.observations import Observations

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mgpvol.alignment.takes import Take
+from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.diagnostics.trace import to_arviz
@@ -18,7 +19,6 @@ from mgpvol.regression.tracing import trace_of
 from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
-from mgpvol.singing.amplitudes import amplitude
 from mgpvol.singing.curve import Curve
 from mgpvol.singing.habits.summary import Habits
 from mgpvol.singing.learning import learn_target

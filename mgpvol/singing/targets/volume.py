@@ -8,11 +8,11 @@ import numpy as np
 from mgpvol.audio.frames import Frames
 from mgpvol.audio.recording import Recording
 from mgpvol.audio.volume import Scale, check_scale
+from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.states.state import State
 from mgpvol.score.notes import Score
-from mgpvol.singing.amplitudes import amplitude
 from mgpvol.singing.priors import DB_UNIT, VOLUME_SIZES, VOLUME_STATES, SizeTable
 from mgpvol.singing.targets.base import Target
 from mgpvol.storage.schema import stored
