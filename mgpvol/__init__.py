@@ -38,8 +38,9 @@ if TYPE_CHECKING:
     from mgpvol.score.formats import read_score
     from mgpvol.score.notes import Score
     from mgpvol.singing.curve import Curve
-    from mgpvol.singing.performance import Performance, Strengths
+    from mgpvol.singing.performance import Performance
     from mgpvol.singing.singer import Singer
+    from mgpvol.singing.strengths import Strengths
     from mgpvol.singing.targets.base import Target
     from mgpvol.storage.schema import stored
 
@@ -65,7 +66,7 @@ _MODULES = {
     "Singer": "singing.singer",
     "State": "mixture.states.state",
     "StateModel": "mixture.states.model",
-    "Strengths": "singing.performance",
+    "Strengths": "singing.strengths",
     "StudentTLikelihood": "mixture.likelihoods.student",
     "Target": "singing.targets.base",
     "Term": "mixture.basis",

@@ -14,7 +14,7 @@ from mgpvol.audio.rendering import write_samples
 from mgpvol.audio.synthetic import SyntheticSinger, random_tune
 from mgpvol.backbone.tables import write_table
 from mgpvol.score.notes import Score
-from mgpvol.singing.performance import Strengths
+from mgpvol.singing.strengths import Strengths
 
 TUNES = 4  # About a minute of singing.
 

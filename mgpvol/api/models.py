@@ -1,20 +1,20 @@
 """Fitting and loading models of singers."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mgpvol.alignment.folders import take_files
-from mgpvol.api.plan import Plan
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
-from mgpvol.mixture.likelihoods import student  # noqa: F401 (a file that holds one opens only once it is defined)
-from mgpvol.regression import GPMixture
-from mgpvol.regression.fitted import FittedMixture
 from mgpvol.score.formats import naming
-from mgpvol.singing import ready_made
+from mgpvol.singing import ready_made, state_target  # noqa: F401 (a file opens only once its parts are defined)
 from mgpvol.singing.habits.summary import Habits
 from mgpvol.singing.singer import Singer
-from mgpvol.storage.files import load_object
+from mgpvol.singing.targets import choice  # noqa: F401 (the same)
+from mgpvol.storage.loading import load_object
+
+if TYPE_CHECKING:
+    from mgpvol.regression import GPMixture
 
 
 def fit(folder: PathLike, preset: str = "default", *, checkpoint: PathLike | None = None, **options: Any) -> Singer:
@@ -31,6 +31,8 @@ def fit(folder: PathLike, preset: str = "default", *, checkpoint: PathLike | Non
     - The fields of `Reading`, such as `align` and `part`.
     - The fields of `ModelSettings` and `EngineSettings`, such as `experts`, `gate`, `sweeps`, `chains` and `seed`.
     """
+    from mgpvol.api.plan import Plan
+
     plan = Plan.of(preset, **options)
     takes = plan.read(folder)
     with naming(folder):
@@ -38,15 +40,20 @@ def fit(folder: PathLike, preset: str = "default", *, checkpoint: PathLike | Non
     return replace(singer, sources=take_files(folder), habits=Habits.of(takes, plan.targets))
 
 
-def load(path: PathLike) -> Singer | GPMixture:
+def load(path: PathLike) -> "Singer | GPMixture":
     """Open what `Singer.save` or `GPMixture.save` wrote, in this release or an earlier one.
 
     "nit" and "pjs" are ready-made singers, unless a file has that name.
     """
-    found = load_object(ready_made.found(path))
-    if not isinstance(found, Singer | FittedMixture):
+    found = load_object(ready_made.found(path), _define_parts)
+    if isinstance(found, Singer):
+        return found
+    from mgpvol.regression import GPMixture
+    from mgpvol.regression.fitted import FittedMixture
+
+    if not isinstance(found, FittedMixture):
         raise InputError(f"{path}: this holds neither a singer nor a GPMixture; fit it again")
-    return found if isinstance(found, Singer) else GPMixture.from_fitted(found)
+    return GPMixture.from_fitted(found)
 
 
 def load_singer(path: PathLike) -> Singer:
@@ -55,3 +62,9 @@ def load_singer(path: PathLike) -> Singer:
     if not isinstance(found, Singer):
         raise InputError(f"{path}: this is a GPMixture on plain X, y; make a singer with mgpvol fit")
     return found
+
+
+def _define_parts() -> None:
+    """Import the parts that need torch, which a default singer performs without."""
+    from mgpvol.mixture.likelihoods import student  # noqa: F401
+    from mgpvol.singing import learning  # noqa: F401

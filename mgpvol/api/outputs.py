@@ -17,8 +17,9 @@ from mgpvol.score.formats import naming, read_song
 from mgpvol.score.notes import TOGETHER, Score
 from mgpvol.score.song import ChosenPart, PartName, Song, Tempo
 from mgpvol.singing.curve import Curve
-from mgpvol.singing.performance import Performance, Strengths
+from mgpvol.singing.performance import Performance
 from mgpvol.singing.singer import Singer
+from mgpvol.singing.strengths import Strengths
 
 PITCH, VOLUME = "pitch", "volume"
 

@@ -18,7 +18,7 @@ from mgpvol.backbone.files import PathLike, check_writable
 from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
-from mgpvol.singing.performance import check_strength
+from mgpvol.singing.strengths import check_strength
 
 if TYPE_CHECKING:
     from mgpvol.singing.singer import Singer

@@ -6,7 +6,7 @@ over a run of frames. Its basis is the Kronecker product of theirs.
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -61,26 +61,36 @@ class Basis:
     @property
     def columns(self) -> Columns:
         """Every column that a term uses."""
-        return tuple(
-            dict.fromkeys(column for term in self.terms for factor in term.factors for column in factor.columns)
-        )
+        return tuple(dict.fromkeys(column for factor in self._factors for column in factor.columns))
 
     def covering(self, inputs: Inputs) -> "Basis":
         """Give each factor a basis that covers the inputs. Optional terms about which they say nothing are left out."""
         starts, shapes = self.runs(inputs)[:-1], {term.shape for term in self.terms}
         covered: dict[Factor, Factor] = {}
-        for factor in dict.fromkeys(factor for term in self.terms for factor in term.factors):
+        for factor in self._factors:
             if found := factor.covering(inputs, slice(None) if factor in shapes else starts):
                 covered[factor] = found
         for term in self.terms:
             if not (term.optional or all(factor in covered for factor in term.factors)):
                 raise InputError(f"the term {term.name!r} is unknown or zero on every row; leave it out")
+        return self._with_factors(covered)
+
+    def in_closed_form(self) -> "Basis":
+        """The same functions, with each factor `in_closed_form`."""
+        return self._with_factors({factor: factor.in_closed_form() for factor in self._factors})
+
+    def _with_factors(self, new: Mapping[Factor, Factor]) -> "Basis":
+        """With each factor replaced, and without the terms that have one for which there is no replacement."""
         terms = [
-            replace(term, shape=term.shape and covered[term.shape], contexts=tuple(covered[f] for f in term.contexts))
+            replace(term, shape=term.shape and new[term.shape], contexts=tuple(new[one] for one in term.contexts))
             for term in self.terms
-            if all(factor in covered for factor in term.factors)
+            if all(factor in new for factor in term.factors)
         ]
         return Basis(tuple(terms))
+
+    @property
+    def _factors(self) -> list[Factor]:
+        return list(dict.fromkeys(factor for term in self.terms for factor in term.factors))
 
     @cached_property
     def owners(self) -> np.ndarray:

@@ -18,8 +18,8 @@ from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.experts.base import MeanFeatures
-from mgpvol.mixture.inputs import Data
-from mgpvol.mixture.kernels import covariance, distinct_rows
+from mgpvol.mixture.inputs import Data, distinct_rows
+from mgpvol.mixture.kernels import covariance
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.sites import Sites
 

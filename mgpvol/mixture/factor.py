@@ -1,24 +1,28 @@
 """One GPyTorch kernel on a finite basis: its leading eigenfunctions over the training inputs."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from gpytorch.kernels import Kernel
 from scipy.linalg.lapack import dpstrf
 
+from mgpvol.mixture.closed_form import ClosedForm
 from mgpvol.mixture.design import row_products
-from mgpvol.mixture.inputs import Columns, Inputs, as_columns, change_points
-from mgpvol.mixture.kernels import covariance, distinct_rows, in_double
+from mgpvol.mixture.inputs import Columns, Inputs, as_columns, change_points, distinct_rows
 from mgpvol.storage.schema import stored
+
+if TYPE_CHECKING:
+    from gpytorch.kernels import Kernel
 
 MOST_CANDIDATES = 400  # For inducing points. Their Gram matrix is factorised, at cubic cost.
 PIVOT_SHARE = 0.01  # Inducing points are chosen this much more finely than eigenfunctions are kept.
 UNKNOWN = -1
 
 Rows = slice | np.ndarray
+Covariance = Callable[..., np.ndarray]  # Called as a ClosedForm is.
 
 
 class Features(NamedTuple):
@@ -53,7 +57,7 @@ class Factor:
     points are training rows plus noise of standard deviation `blur` in each column, if a file must give no row away.
     """
 
-    kernel: Kernel
+    kernel: "Kernel | ClosedForm"
     columns: Columns
     embedding: np.ndarray | None = None
     tolerance: float = 0.02
@@ -71,20 +75,28 @@ class Factor:
 
         The average is over the `counted` rows.
         """
+        from mgpvol.mixture.kernels import in_double
+
         distinct, place = self._distinct(inputs)
         counts = np.bincount(place[counted][place[counted] != UNKNOWN], minlength=len(distinct))
         kernel = in_double(self.kernel)
         points = _blurred(distinct, self.blur) if self.blur else distinct
-        basis = _eigenbasis(kernel, points, self.tolerance, self.rank) if counts.any() else None
+        basis = _eigenbasis(_covariance(kernel), points, self.tolerance, self.rank) if counts.any() else None
         if basis is None:
             return None
         inducing, projection = basis
-        features = _project(kernel, distinct, inducing, projection)
+        features = _project(_covariance(kernel), distinct, inducing, projection)
         average = counts @ features.values / counts.sum()
         columns = inputs.named(self.columns)
         found = replace(self, kernel=kernel, columns=columns, inducing=inducing, projection=projection, average=average)
         inputs.evaluated[found] = found._with_unknown(features), place
         return found
+
+    def in_closed_form(self) -> "Factor":
+        """The same basis, for predicting only. It needs no torch if its kernel is one of the usual ones."""
+        from mgpvol.mixture.kernels import closed_form
+
+        return replace(self, kernel=closed_form(self.kernel) or self.kernel)
 
     @property
     def width(self) -> int:
@@ -107,7 +119,7 @@ class Factor:
 
     def _at(self, distinct: np.ndarray) -> Features:
         assert self.inducing is not None and self.projection is not None
-        return self._with_unknown(_project(self.kernel, distinct, self.inducing, self.projection))
+        return self._with_unknown(_project(_covariance(self.kernel), distinct, self.inducing, self.projection))
 
     def _with_unknown(self, features: Features) -> Features:
         """The features with a last row, which is where the place UNKNOWN points."""
@@ -129,6 +141,14 @@ class Factor:
         return distinct, np.repeat(place, np.diff(bounds))
 
 
+def _covariance(kernel: "Kernel | ClosedForm") -> Covariance:
+    if isinstance(kernel, ClosedForm):
+        return kernel
+    from mgpvol.mixture.kernels import covariance
+
+    return partial(covariance, kernel)
+
+
 def _blurred(points: np.ndarray, blur: tuple[float, ...]) -> np.ndarray:
     """The noise is seeded by the points, so it repeats, yet cannot be taken away by one who lacks them."""
     seed = hashlib.sha256(points.round(3).tobytes()).digest()
@@ -136,12 +156,12 @@ def _blurred(points: np.ndarray, blur: tuple[float, ...]) -> np.ndarray:
 
 
 def _eigenbasis(
-    kernel: Kernel, distinct: np.ndarray, tolerance: float, rank: int
+    covariance: Covariance, distinct: np.ndarray, tolerance: float, rank: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Inducing points by pivoted Cholesky, and the projection onto their Gram matrix's leading eigenvectors."""
     evenly_spaced = np.linspace(0, len(distinct) - 1, MOST_CANDIDATES).round().astype(int)
     candidates = distinct[np.unique(evenly_spaced)]
-    gram = covariance(kernel, candidates, candidates)
+    gram = covariance(candidates, candidates)
     _, pivots, count, _ = dpstrf(gram, tol=PIVOT_SHARE * tolerance * gram.diagonal().max())
     if count == 0:
         return None
@@ -151,7 +171,7 @@ def _eigenbasis(
     return candidates[chosen], vectors[:, kept] / np.sqrt(values[kept])
 
 
-def _project(kernel: Kernel, points: np.ndarray, inducing: np.ndarray, projection: np.ndarray) -> Features:
+def _project(covariance: Covariance, points: np.ndarray, inducing: np.ndarray, projection: np.ndarray) -> Features:
     if not len(points):
         return Features(np.zeros((0, projection.shape[1])), np.zeros(0))
-    return Features(covariance(kernel, points, inducing) @ projection, covariance(kernel, points))
+    return Features(covariance(points, inducing) @ projection, covariance(points))

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.storage.schema import stored
@@ -183,6 +182,16 @@ def change_points(values: np.ndarray) -> np.ndarray:
     return np.r_[0, np.flatnonzero(differs.any(axis=1)) + 1, len(values)]
 
 
+def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows in sorted order, and the place of each row of X among them."""
+    order = np.lexsort(X.T[::-1]) if X.shape[1] else np.arange(len(X))
+    ordered = X[order]
+    is_new = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)][: len(X)]
+    index = np.empty(len(X), np.uint32)
+    index[order] = np.cumsum(is_new) - 1
+    return ordered[is_new], index
+
+
 def _numeric_frame(frame: Any, names: Columns) -> Any:
     """A data frame with each column of text or categories as one `column=value` of 0 and 1 for each of its values.
 
@@ -216,4 +225,4 @@ def _check_distinct(names: Columns) -> None:
 
 
 def _as_array(values: Any) -> np.ndarray:
-    return values.detach().cpu().numpy() if isinstance(values, Tensor) else np.asarray(values)
+    return values.detach().cpu().numpy() if hasattr(values, "detach") else np.asarray(values)

@@ -10,6 +10,8 @@ from gpytorch.kernels import Kernel, MaternKernel, PolynomialKernel, ProductKern
 from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
+from mgpvol.mixture.closed_form import ClosedForm, Form
+from mgpvol.mixture.inputs import distinct_rows
 
 MOST_TABLE_BYTES = 2e9
 NEGLIGIBLE = 1e-20  # Smaller entries become zero, as denormal numbers slow a processor down.
@@ -57,6 +59,27 @@ def covariance(kernel: Kernel, first: np.ndarray, second: np.ndarray | None = No
         return kernel.forward(a, b, diag=second is None).to_dense().numpy()
 
 
+def closed_form(kernel: Kernel) -> ClosedForm | None:
+    """The same kernel in NumPy, if it is a product of those that this module makes."""
+    is_product = type(kernel) is ProductKernel and kernel.active_dims is None
+    parts = []
+    for part in kernel.kernels if is_product else [kernel]:
+        if not (form := _form_of(part)):
+            return None
+        lengthscales = part.lengthscale.ravel().tolist() if part.has_lengthscale else [1.0]
+        places = None if part.active_dims is None else tuple(part.active_dims.tolist())
+        parts.append((form, places, tuple(lengthscales)))
+    return ClosedForm(tuple(parts))
+
+
+def _form_of(kernel: Kernel) -> Form | None:
+    if type(kernel) is RBFKernel:
+        return "rbf"
+    if type(kernel) is MaternKernel and kernel.nu == 2.5:
+        return "matern"
+    return "linear" if type(kernel) is PolynomialKernel and kernel.power == 1 and kernel.offset == 0 else None
+
+
 def diagonals(kernels: Sequence[Kernel], inputs: np.ndarray) -> np.ndarray:
     """k(x, x) for each row and each kernel, as (rows, kernels). On no columns, a kernel is 1."""
     distinct, place = distinct_rows(inputs)
@@ -65,16 +88,6 @@ def diagonals(kernels: Sequence[Kernel], inputs: np.ndarray) -> np.ndarray:
         for k, kernel in enumerate(kernels):
             values[:, k] = covariance(kernel, distinct)
     return values[place]
-
-
-def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows in sorted order, and the place of each row of X among them."""
-    order = np.lexsort(X.T[::-1]) if X.shape[1] else np.arange(len(X))
-    ordered = X[order]
-    is_new = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)][: len(X)]
-    index = np.empty(len(X), np.uint32)
-    index[order] = np.cumsum(is_new) - 1
-    return ordered[is_new], index
 
 
 class KernelTable:

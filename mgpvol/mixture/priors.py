@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pyro
 import pyro.distributions as dist
 import torch
 from torch import Tensor
 from torch.distributions import constraints
 
-from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.errors import check_positive
 from mgpvol.storage.schema import stored
 
 
@@ -65,10 +64,3 @@ class _Shifted(dist.TransformedDistribution):
 
     def expand(self, batch_shape: torch.Size, _instance: None = None) -> "_Shifted":
         return _Shifted(self.floor, self.base_dist.expand(batch_shape))
-
-
-def check_positive(**values: float | None) -> None:
-    """Refuse, by its name, any value that is given and is not a finite number above 0."""
-    for name, value in values.items():
-        if value is not None and not 0 < value < np.inf:
-            raise InputError(f"{name}={value!r}: give a number above 0")

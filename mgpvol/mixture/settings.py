@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from gpytorch.kernels import Kernel
 
-from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.errors import InputError, check_positive
 from mgpvol.mixture.basis import Term
 from mgpvol.mixture.experts.base import Experts
 from mgpvol.mixture.experts.exact import ExactExperts
@@ -16,7 +16,7 @@ from mgpvol.mixture.gates.normal_wishart import NormalWishartGate
 from mgpvol.mixture.inputs import Column, Columns
 from mgpvol.mixture.likelihoods.base import Likelihood
 from mgpvol.mixture.likelihoods.normal import NormalLikelihood
-from mgpvol.mixture.priors import VariancePrior, check_positive
+from mgpvol.mixture.priors import VariancePrior
 
 AUTO_EXPERTS = 24  # A Dirichlet process's room: twice the most that it has been seen to use.
 

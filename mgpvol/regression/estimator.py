@@ -20,7 +20,7 @@ from mgpvol.regression.prediction import Prediction
 from mgpvol.regression.presets import preset_values
 from mgpvol.regression.settings import fit_with
 from mgpvol.regression.tracing import trace_of
-from mgpvol.storage.files import save_object
+from mgpvol.storage.saving import save_object
 
 
 class GPMixture:

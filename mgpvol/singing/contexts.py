@@ -1,6 +1,6 @@
 """What a score says about each 10 ms frame inside its notes, as named columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -33,8 +33,17 @@ OFF_ROUND = 0.37
 
 def contexts(score: Score, frames: Frames, names: Sequence[Column]) -> Inputs:
     """The named columns on each frame. They are NaN where the score lacks a lyric or an extra column."""
-    by_frame, by_note = _times(score, frames), _by_note(score)
-    absent = np.full(len(score), np.nan)
+    return frame_contexts(score, note_contexts(score), frames, names)
+
+
+def note_contexts(score: Score) -> dict[str, np.ndarray]:
+    """The columns that stay the same through a note, with a value for each note."""
+    return _melody(score) | _lyrics(score) | _extras(score)
+
+
+def frame_contexts(score: Score, by_note: Mapping[str, np.ndarray], frames: Frames, names: Sequence[Column]) -> Inputs:
+    """The same as `contexts`, given the score's `note_contexts`."""
+    by_frame, absent = _times(score, frames), np.full(len(score), np.nan)
     columns = [
         by_frame[name] if name in by_frame else by_note.get(name, absent)[frames.note] for name in map(str, names)
     ]
@@ -43,7 +52,7 @@ def contexts(score: Score, frames: Frames, names: Sequence[Column]) -> Inputs:
 
 def context_names(score: Score) -> list[str]:
     """Every column that `contexts` can give for this score."""
-    return [*_times(score, Frames.of(score)), *_by_note(score)]
+    return [*_times(score, Frames.of(score)), *note_contexts(score)]
 
 
 def extra_contexts(name: str) -> tuple[str, str]:
@@ -66,10 +75,6 @@ def _times(score: Score, frames: Frames) -> dict[str, np.ndarray]:
         "releasing": np.exp(-0.5 * (until / RELEASE_REACH) ** 2),
         "progress": (since + HOP / 2) / (since + until + HOP),
     }
-
-
-def _by_note(score: Score) -> dict[str, np.ndarray]:
-    return _melody(score) | _lyrics(score) | _extras(score)
 
 
 def _melody(score: Score) -> dict[str, np.ndarray]:

@@ -11,9 +11,9 @@ from mgpvol.audio.frames import HOP, Frames
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.predictive import Predictive, check_sample_size
 from mgpvol.score.notes import Score
-from mgpvol.singing.performance import Performance, Strengths
+from mgpvol.singing.performance import Performance
+from mgpvol.singing.strengths import Strengths
 from mgpvol.singing.targets.base import Target
-from mgpvol.singing.targets.pitch import Pitch
 from mgpvol.singing.voice import Voice
 
 
@@ -70,11 +70,10 @@ class Curve:
         check_sample_size(1, len(self.times), seed)
         # Each target has a stream of its own, or a take would be sharp just where it is loud.
         rng = None if seed is None else np.random.default_rng([seed, *self.target.name.encode()])
-        strengths = strengths or Strengths()
-        values = self.inside_notes.in_unit(self.voice.perform(rng, strengths))
-        if not isinstance(self.target, Pitch):
-            values = self.target.scaled(values, strengths.dynamics)
-        return Performance(self.score, {self.target: self._with_rests(values)}, self.source)
+        contour = self.voice.phrasing() if rng is None else self.voice.sounding_take(rng)
+        contour, vibrato = self.voice.target.performed(self.voice, contour, rng, strengths or Strengths())
+        curves = {self.target: self._with_rests(self.inside_notes.in_unit(contour))}
+        return Performance(self.score, curves, self.source, None if vibrato is None else self._with_rests(vibrato))
 
     def log_prob(self, values: ArrayLike) -> np.ndarray:
         """The log density of one value for each of `times`."""

@@ -7,13 +7,11 @@ from mgpvol.singing.joins import joined
 from mgpvol.singing.targets.base import Target
 
 
-def finished(
-    predictive: Predictive, target: Target, score: Score, frames: Frames, band: float = 1.0
-) -> tuple[Predictive, float]:
+def finished(predictive: Predictive, target: Target, score: Score, frames: Frames) -> tuple[Predictive, float]:
     """The prediction with what is true of any performance, but unknown to a model of single notes.
 
     It is continuous where notes join, and shifted to fit the target's definition. That shift is returned too.
     """
-    continuous = joined(predictive, frames, target.origin(score)[frames.note], band)
+    continuous = joined(predictive, frames, target.origin(score)[frames.note])
     shift = target.centring(continuous)
     return continuous.transformed(shift, 1), shift

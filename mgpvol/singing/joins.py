@@ -10,13 +10,13 @@ TAIL_FRAMES = int(6 * JOIN_FRAMES)  # By then a quarter of a percent is left.
 WIDEST_GLIDE = 500.0  # Cents. Of a wider one the middle is too far from both notes to be measured, so a step is true.
 
 
-def joined(predictive: Predictive, frames: Frames, origin: np.ndarray, band: float = 1.0) -> Predictive:
-    """The prediction without steps in its mean or its spread, and with that spread scaled by `band`.
+def joined(predictive: Predictive, frames: Frames, origin: np.ndarray) -> Predictive:
+    """The prediction without steps in its mean or its spread.
 
     `origin` is what the values are measured from, on each frame. It is their sum that is made continuous.
     """
     mean = without_steps(predictive.mean + origin, frames, np.abs(np.diff(origin)) <= WIDEST_GLIDE) - origin
-    spread = band * np.exp(without_steps(np.log(predictive.std), frames))
+    spread = np.exp(without_steps(np.log(predictive.std), frames))
     scale = spread / predictive.std
     return predictive.transformed(mean - scale * predictive.mean, scale)
 

@@ -62,7 +62,8 @@ class CopulaVoice(Voice):
         if model.has_markings:
             self.predictive = self.predictive.transformed(self.target.written(score)[frames.note], 1)
         if model.fitted.model.trend_columns:  # Without a trend this is the paper's model, which stays as published.
-            self.predictive, _ = finished(self.predictive, self.target, score, frames, model.band)
+            banded = self.predictive.transformed((1 - model.band) * self.predictive.mean, model.band)
+            self.predictive, _ = finished(banded, self.target, score, frames)
 
     def phrasing(self) -> np.ndarray:
         return self._legato.predictive.mean

@@ -1,8 +1,7 @@
 """One performance of a score: what is exported, drawn and heard."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,28 +11,6 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.pitch import to_hertz
 from mgpvol.score.notes import Score
 from mgpvol.singing.targets.base import Target
-
-
-@dataclass(frozen=True)
-class Strengths:
-    """How much of each side of a singer to use: 0 is none, 1 is as they do, and more exaggerates."""
-
-    dynamics: float = 1.0
-    glides: float = 1.0
-    vibrato: float = 1.0
-    intonation: float | None = None
-    """How far held notes lie from their written pitch. By default 0 for the singer at their best, and 1 in a take."""
-
-    def __post_init__(self) -> None:
-        for one in fields(self):
-            if (strength := getattr(self, one.name)) is not None:
-                check_strength(strength)
-
-
-def check_strength(strength: float) -> None:
-    """Refuse a strength that is negative or no number."""
-    if not 0 <= strength < math.inf:
-        raise InputError(f"a strength of {strength:g} is out of range; use 0 for no effect and 1 for the full one")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +23,8 @@ class Performance:
     score: Score
     curves: Mapping[Target, np.ndarray]
     source: Path | None = None  # The score's file, which no output may replace.
+    vibrato: np.ndarray | None = None
+    """The cents of its pitch that are vibrato."""
 
     def __repr__(self) -> str:
         return f"<Performance: {' and '.join(self.names)} over {len(self.times) * HOP:.1f} s>"

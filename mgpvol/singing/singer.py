@@ -1,10 +1,10 @@
-"""A singer: a model of each of their targets."""
+"""A singer: a model of each of their targets. Methods import what needs torch, as performing does without it."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,22 +12,21 @@ from mgpvol.alignment.takes import Take
 from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, check_writable
-from mgpvol.diagnostics.trace import to_arviz
-from mgpvol.regression.effects import Effects, effects_of
-from mgpvol.regression.fitted import FittedMixture
-from mgpvol.regression.tracing import trace_of
 from mgpvol.score.formats import naming, read_score
 from mgpvol.score.notes import Score
 from mgpvol.score.song import PartName
 from mgpvol.singing.curve import Curve
 from mgpvol.singing.habits.summary import Habits
-from mgpvol.singing.learning import learn_target
-from mgpvol.singing.performance import Performance, Strengths
+from mgpvol.singing.performance import Performance
+from mgpvol.singing.strengths import Strengths
 from mgpvol.singing.target_model import TargetModel
 from mgpvol.singing.targets.base import Target
 from mgpvol.singing.vibrato_habit import tremolo_in
-from mgpvol.storage.files import save_object
 from mgpvol.storage.schema import stored
+
+if TYPE_CHECKING:
+    from mgpvol.regression.effects import Effects
+    from mgpvol.regression.fitted import FittedMixture
 
 
 @stored("singer", "models", "preset", "takes", "habits", "tremolo")
@@ -55,6 +54,8 @@ class Singer:
         **options: Any,
     ) -> "Singer":
         """Fit each target to takes that were read with its measure. `options` are those of `learn_target`."""
+        from mgpvol.singing.learning import learn_target
+
         observed = [[target.observe(take) for take in takes] for target in targets]  # Any mistake shows before a fit.
         models = []
         for number, (target, observations) in enumerate(zip(targets, observed, strict=True)):
@@ -79,7 +80,7 @@ class Singer:
         return tuple(model.target for model in self.models)
 
     @property
-    def fitted(self) -> FittedMixture:
+    def fitted(self) -> "FittedMixture":
         """The first target's Pyro model, data and posterior."""
         return self.model().training.fitted
 
@@ -116,22 +117,24 @@ class Singer:
         if not isinstance(score, Score):
             source, score = score, read_score(score, part, **reading)
         with naming(source) if source else nullcontext():
-            curves = {model.target.name: model.predict(score) for model in self.models}
-        each = {name: curve.perform(seed, strengths)[name] for name, curve in curves.items()}
-        if self.tremolo and {"volume", "pitch"} <= curves.keys():
-            vibrato = each["pitch"] - curves["pitch"].perform(seed, replace(strengths, vibrato=0))["pitch"]
-            gain, volume = strengths.dynamics * self.tremolo * vibrato, curves["volume"].target
-            each["volume"] = each["volume"] + gain if volume.flat == 0 else each["volume"] * amplitude(gain)
-        performed = {curves[name].target: values for name, values in each.items()}
-        return Performance(score, performed, Path(source).resolve() if source else None)
+            # One at a time, as a long score's predictions are large.
+            each = [model.predict(score).perform(seed, strengths) for model in self.models]
+        curves = {target: values for one in each for target, values in one.curves.items()}
+        vibrato = next((one.vibrato for one in each if one.vibrato is not None), None)
+        if vibrato is not None and (volume := next((one for one in curves if one.name == "volume"), None)):
+            gain = strengths.dynamics * self.tremolo * vibrato
+            curves[volume] = curves[volume] + gain if volume.flat == 0 else curves[volume] * amplitude(gain)
+        return Performance(score, curves, Path(source).resolve() if source else None, vibrato)
 
     def phrasing_db(self, score: Score) -> np.ndarray:
         """The phrasing of the volume in dB, every 10 ms, and NaN in rests."""
         curve = self.predict(score, target="volume")
         return curve.target.gain_db(curve.phrasing)
 
-    def effects(self, target: str | None = None) -> Effects:
+    def effects(self, target: str | None = None) -> "Effects":
         """What each term of the trend adds to one target, in the unit in which it was learned, with 90% intervals."""
+        from mgpvol.regression.effects import effects_of
+
         model = self.model(target)
         return effects_of(model.training.fitted, model.modelled.unit)
 
@@ -140,6 +143,9 @@ class Singer:
 
         Without `checks` it leaves out the log likelihood, the replicates and the prior, which take most of the time.
         """
+        from mgpvol.diagnostics.trace import to_arviz
+        from mgpvol.regression.tracing import trace_of
+
         training = self.model(target).training
         trace = trace_of(training.fitted, checks)
         trace.groups["constant_data"] |= {"time": training.time, "take": np.array(self.takes)[training.take]}
@@ -152,5 +158,7 @@ class Singer:
 
     def save(self, path: PathLike) -> None:
         """Write one file, which `mgpvol.load` opens."""
+        from mgpvol.storage.saving import save_object
+
         check_writable(path, inputs=self.sources)
         save_object(path, self)

@@ -1,35 +1,45 @@
-"""How widely the pitch swings early and late in long notes, whether or not regularly enough to be vibrato."""
+"""How widely the pitch swings early and late in held notes, whether or not regularly enough to be vibrato."""
 
 import numpy as np
 
-from mgpvol.audio.frames import HOP
+from mgpvol.audio.frames import HOP, Frames
 from mgpvol.audio.vibrato import band_passed
-from mgpvol.singing.observations import Observations
-from mgpvol.singing.vibrato_habit import sung_notes
 
-LONG = 0.75  # Seconds of voice, which leave room for both parts.
 EARLY = 0.1, 0.3  # Seconds from the voice's start.
 LATE_FROM, LATE_UNTIL = 0.4, 0.15  # Seconds from its start, and from its end.
+SHORTEST = 0.6, 0.7  # The seconds of voice that leave room for each part.
 GAINS = 0.5, 2.0  # The limits of a gain.
-DOUBT = 1.0  # With this many long notes, a gain goes halfway to matching them.
+LEAST_CENTS = 1.0  # Added to each swing, so that a voice without any has a ratio too.
+DOUBT = 4.0  # With this many notes, a gain goes halfway to matching them.
 
 
-def swings_in(take: Observations) -> np.ndarray:
-    """The standard deviation in cents of each long note's early and late swings, as (notes, 2)."""
+def swings_in(frames: Frames, contours: np.ndarray) -> np.ndarray:
+    """The standard deviation in cents of each held note's early and late swings, as (notes, contours, 2).
+
+    `contours` is (count, frames), and all are heard where the first is not NaN. A part that does not fit is NaN.
+    """
     parts = slice(*(round(seconds / HOP) for seconds in EARLY)), slice(round(LATE_FROM / HOP), -round(LATE_UNTIL / HOP))
-    rows = []
-    for _, _, cents in sung_notes(take, LONG):
-        voiced = np.flatnonzero(np.isfinite(cents))
-        if len(voiced) * HOP >= LONG:
-            wave = band_passed(np.interp(np.arange(voiced[0], voiced[-1] + 1), voiced, cents[voiced]))
-            rows.append([wave[part].std() for part in parts])
-    return np.reshape(rows, (-1, 2))
+    heard, notes = np.flatnonzero(np.isfinite(contours[0])), []
+    for voiced in np.split(heard, np.flatnonzero(np.diff(frames.note[heard])) + 1):
+        if (seconds := len(voiced) * HOP) < min(SHORTEST):
+            continue
+        numbers = frames.number[voiced]
+        span = np.arange(numbers[0], numbers[-1] + 1)
+        waves = band_passed(np.array([np.interp(span, numbers, contour[voiced]) for contour in contours]))
+        notes.append(
+            np.where(np.less_equal(SHORTEST, seconds), np.transpose([waves[:, p].std(1) for p in parts]), np.nan)
+        )
+    return np.reshape(notes, (-1, len(contours), 2))
 
 
-def matched_gains(gains: tuple[float, float], sung: np.ndarray, drawn: np.ndarray) -> tuple[float, float]:
-    """The gains that would bring the median swings of takes, which were drawn with these `gains`, to the singer's."""
-    if not len(drawn):
-        return gains
-    wanted = np.median(sung, axis=0) / np.maximum(np.median(drawn, axis=0), 1e-6) * gains
-    early, late = (wanted ** (len(sung) / (len(sung) + DOUBT))).clip(*GAINS)
-    return float(early), float(late)
+def matched_gains(gains: tuple[float, float], swings: np.ndarray) -> tuple[float, float]:
+    """The gains that would bring the swings of takes, which were drawn with these `gains`, to the singer's.
+
+    `swings` are those of the singer and then of the takes, as `swings_in` gives them.
+    """
+    matched = []
+    for gain, part in zip(gains, np.moveaxis(swings, 2, 0), strict=True):
+        part = part[np.isfinite(part[:, 0])] + LEAST_CENTS
+        wanted = gain * np.median(part[:, 0]) / np.median(part[:, 1:]) if len(part) else 1.0
+        matched.append(float(np.clip(wanted ** (len(part) / (len(part) + DOUBT)), *GAINS)))
+    return matched[0], matched[1]

@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from mgpvol.audio.frames import Frames
-from mgpvol.regression.fitted import FittedMixture
 from mgpvol.score.notes import Score
 from mgpvol.singing.amplitudes import Amplitudes
 from mgpvol.singing.curve import Curve
@@ -15,11 +14,14 @@ from mgpvol.singing.targets.base import Target
 from mgpvol.singing.targets.volume import Volume
 from mgpvol.singing.voice import Voice
 
+if TYPE_CHECKING:
+    from mgpvol.regression.fitted import FittedMixture
+
 
 class Training(NamedTuple):
     """A fit, whose row t lies in take number `take[t]`, at `time[t]` seconds."""
 
-    fitted: FittedMixture
+    fitted: "FittedMixture"
     take: np.ndarray
     time: np.ndarray
 

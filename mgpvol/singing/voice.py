@@ -1,16 +1,19 @@
 """One model at one score: its distribution, and the contours that it can give."""
 
 from abc import ABC, abstractmethod
+from copy import copy
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from mgpvol.audio.frames import Frames
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.score.notes import Score
-from mgpvol.singing.ornaments import Melody, Ornaments
-from mgpvol.singing.performance import Strengths
+from mgpvol.singing.melody import Melody
+from mgpvol.singing.motion import Motion
+from mgpvol.singing.ornaments import Ornaments
 from mgpvol.singing.targets.base import Target
-from mgpvol.singing.targets.pitch import Pitch
 
 
 class Voice(ABC):
@@ -20,6 +23,7 @@ class Voice(ABC):
     score: Score
     frames: Frames
     predictive: Predictive
+    motion: Motion | None = None
     ornaments = Ornaments()
 
     @abstractmethod
@@ -34,11 +38,13 @@ class Voice(ABC):
     def sounding_take(self, rng: np.random.Generator) -> np.ndarray:
         """One contour in which the voice sounds throughout, before any ornament."""
 
-    def perform(self, rng: np.random.Generator | None, strengths: Strengths) -> np.ndarray:
-        """The singer at their best or, given random numbers, one take. Of the strengths, it applies those of pitch."""
-        contour = self.phrasing() if rng is None else self.sounding_take(rng)
-        return self.melody().sung(contour, rng, strengths) if isinstance(self.target, Pitch) else contour
-
+    @cached_property
     def melody(self) -> Melody:
-        """What gives a contour of pitch its vibrato and its tuning."""
-        return Melody(self.ornaments, self.score, self.frames, self.phrasing())
+        """What gives a contour of pitch its ornaments."""
+        return Melody(self.score, self.frames, self.phrasing())
+
+    def moving_as(self, motion: Motion, ornaments: Ornaments) -> Self:
+        """The same prediction, whose takes move in another way."""
+        changed = copy(self)
+        changed.motion, changed.ornaments = motion, ornaments
+        return changed

@@ -6,11 +6,12 @@ freely. A new key needs a default. Any other change needs a new FORMAT_VERSION a
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from mgpvol.backbone.errors import InputError
 
-FORMAT_VERSION = 2
+KIND, FORMAT_VERSION = "mgpvol", 2
 
 Class = TypeVar("Class", bound=type)
 
@@ -24,6 +25,22 @@ class Record:
 
     def __getitem__(self, key: str) -> Any:
         return self.values[key]
+
+
+class Deferred:
+    """A part of a file that is built when it is first used, as its classes are slow to import."""
+
+    def __init__(self, build: Callable[[], Any]) -> None:
+        self._build = build
+
+    @cached_property
+    def value(self) -> Any:
+        """The part."""
+        return self._build()
+
+
+class MayDefer(str):
+    """The name of an attribute that a file fills with a `Deferred`: `@stored("kind", key=MayDefer("attribute"))`."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +83,11 @@ def record_of(instance: object) -> Record:
     raise InputError(f"a model file cannot hold a {type(instance).__name__}; mark its class with @mgpvol.stored")
 
 
-def instance_of(kind: str, values: Mapping[str, Any]) -> Any:
-    """The object that a record stands for. Nothing but a class marked `@stored` is ever made."""
+def layout_of(kind: str) -> Layout:
+    """How a record of this kind becomes an object. Nothing but a class marked `@stored` is ever made."""
     if kind not in LAYOUTS:
         raise InputError(f"it holds a {kind!r}, which is not known here; import the code that defines it first")
-    layout = LAYOUTS[kind]
-    return layout.constructor(**{layout.attributes[key]: value for key, value in values.items()})
+    return LAYOUTS[kind]
 
 
 def _full_name(cls: type) -> str:

@@ -13,8 +13,7 @@ from torch import Tensor, nn
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.gates.sampler import GateSampler
-from mgpvol.mixture.inputs import Columns, Inputs, as_columns
-from mgpvol.mixture.kernels import distinct_rows
+from mgpvol.mixture.inputs import Columns, Inputs, as_columns, distinct_rows
 from mgpvol.mixture.sites import SiteArrays, Sites, as_tensors
 
 KMEANS_FRAMES, KMEANS_ROUNDS = 5000, 30  # It is only a start, so a rough clustering of some frames will do.

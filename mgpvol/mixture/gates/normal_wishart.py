@@ -11,13 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from mgpvol.backbone.compiled import compiled
-from mgpvol.backbone.errors import InputError
+from mgpvol.backbone.errors import InputError, check_positive
 from mgpvol.mixture.gates.base import Gate, kmeans
 from mgpvol.mixture.gates.collapsed import CollapsedSampler
 from mgpvol.mixture.gates.urn import Assignments, Urn
 from mgpvol.mixture.gates.wishart import NormalWishart, NormalWishartGuide
 from mgpvol.mixture.inputs import Inputs
-from mgpvol.mixture.priors import check_positive
 from mgpvol.mixture.sites import SiteArrays, Sites
 from mgpvol.storage.schema import stored
 

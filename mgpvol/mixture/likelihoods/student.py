@@ -7,8 +7,8 @@ import pyro.distributions as dist
 import torch
 from torch import Tensor
 
+from mgpvol.backbone.errors import check_positive
 from mgpvol.mixture.likelihoods.scale_mixture import ScaleMixture
-from mgpvol.mixture.priors import check_positive
 from mgpvol.mixture.sites import Sites
 from mgpvol.storage.schema import stored
 

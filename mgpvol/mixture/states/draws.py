@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,10 @@ class StateDraws:
     def __len__(self) -> int:
         return len(self.parameters)
 
+    def in_closed_form(self) -> "StateDraws":
+        """The same draws, which predict without torch if their kernels are the usual ones."""
+        return replace(self, model=replace(self.model, terms=self.model.basis.in_closed_form()))
+
     def predict(self, inputs: Inputs, links: np.ndarray) -> Predictive:
         """Each row's distribution, as one normal for each state that matches its mean and variance over the draws."""
         sums = np.zeros((3, len(inputs), len(self.model.states)))
@@ -41,13 +46,23 @@ class StateDraws:
 
     def chains(self, inputs: Inputs, links: np.ndarray) -> Iterator[Chain]:
         """Each draw's chain. Draws fill in unknown inputs differently, which averages over them."""
-        lacking, known = self.lacking(inputs), inputs.evaluated
-        fills = self.stand_ins[: len(self) if lacking else 1]
+        fills = self.stand_ins[: len(self) if self.lacking(inputs) else 1]
         for first, fill in enumerate(fills):
-            # Only the parts that see a lacking column need to be evaluated again.
-            known = {part: value for part, value in known.items() if lacking.isdisjoint(part.columns)}
-            design = StateDesign(self.model, replace(inputs.filled(fill), evaluated=known), links)
-            yield from map(design.chain, self.parameters[first :: len(fills)].astype(float))
+            yield from map(self.design(inputs, links, fill).chain, self.parameters[first :: len(fills)].astype(float))
+
+    def design(self, inputs: Inputs, links: np.ndarray, fill: np.ndarray) -> StateDesign:
+        """The model at the inputs, with `fill` in place of any that are unknown."""
+        if not (lacking := self.lacking(inputs)):
+            return StateDesign(self.model, inputs, links)
+
+        def unaffected(evaluated: dict[Any, Any]) -> dict[Any, Any]:
+            return {part: value for part, value in evaluated.items() if lacking.isdisjoint(part.columns)}
+
+        # Only the parts that see a lacking column need to be evaluated again for another fill.
+        filled = replace(inputs.filled(fill), evaluated=unaffected(inputs.evaluated))
+        design = StateDesign(self.model, filled, links)
+        inputs.evaluated.update(unaffected(filled.evaluated))
+        return design
 
     def lacking(self, inputs: Inputs) -> set[Column]:
         """The columns that are unknown on some row, and were known in training."""

@@ -1,25 +1,24 @@
-"""The generative model of states, in Pyro."""
+"""The generative model of states, in Pyro. Its methods import that themselves, as predictions do without it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pyro
-import pyro.distributions as dist
-import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.basis import Basis, Term
 from mgpvol.mixture.inputs import Columns, Inputs, as_matrix, group_numbers, links_of
-from mgpvol.mixture.sites import SiteArrays, Sites
 from mgpvol.mixture.states.chain import CORRELATION, LEAST_SCALE, LOG_ODDS, LOG_SCALE, MEAN, STICKINESS, VARYING, Chain
-from mgpvol.mixture.states.distributions import Autoregressive, MarkovStates
 from mgpvol.mixture.states.state import Latent, Sizes, State
 from mgpvol.storage.schema import stored
+
+if TYPE_CHECKING:
+    import torch
+
+    from mgpvol.mixture.sites import SiteArrays, Sites
 
 # The sites that move each state from its anchor, in the order of the chain's parameters, and their prior sds.
 OFFSETS = {
@@ -64,8 +63,13 @@ class StateModel:
         inputs = Inputs.of(X)
         return replace(self, terms=self.basis.covering(inputs), columns=inputs.names)
 
-    def __call__(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Tensor:
+    def __call__(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> "torch.Tensor":
         """Observe y or, without it, draw it."""
+        import pyro
+        import torch
+
+        from mgpvol.mixture.states.distributions import Autoregressive, MarkovStates
+
         inputs = self.inputs(X)
         links = torch.from_numpy(links_of(group_numbers(groups, len(inputs)), len(inputs)))
         chain = self.chain(self.sample_parameters(), torch.from_numpy(self.basis.design(inputs).dense()), links)
@@ -74,16 +78,22 @@ class StateModel:
         values = Autoregressive(chain.means[rows, z], chain.scales[rows, z], stays * chain.correlation[z])
         return pyro.sample("y", values, obs=None if y is None else torch.from_numpy(as_matrix(y, "y")).ravel())
 
-    def sample_parameters(self, device: torch.device | None = None) -> Sites:
+    def sample_parameters(self, device: "torch.device | None" = None) -> "Sites":
         """Every GP's coefficients, and the states' offsets. All are standard normal."""
+        import pyro
+        import pyro.distributions as dist
+        import torch
+
         zero = torch.zeros((), dtype=torch.float64, device=device)
         return {
             name: pyro.sample(name, dist.Normal(zero, 1).expand([place.stop - place.start]).to_event())
             for name, place in self.places.items()
         }
 
-    def chain(self, sites: Sites, features: Tensor, links: Tensor) -> Chain:
+    def chain(self, sites: "Sites", features: "torch.Tensor", links: "torch.Tensor") -> Chain:
         """The chain as tensors, at rows whose basis functions are `features`."""
+        import torch
+
         tensor = features.new_tensor
         varying = features.new_zeros(len(features), VARYING, len(self.states))
         for latent in self.latents:
@@ -157,6 +167,6 @@ class StateModel:
         """The sites as one vector of parameters, or as (..., parameters)."""
         return np.concatenate([sites[name] for name in self.places], axis=-1, dtype=float)
 
-    def parted(self, parameters: np.ndarray) -> SiteArrays:
+    def parted(self, parameters: np.ndarray) -> "SiteArrays":
         """The inverse of `joined`."""
         return {name: parameters[..., place] for name, place in self.places.items()}

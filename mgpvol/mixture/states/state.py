@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgpvol.backbone.errors import InputError
-from mgpvol.mixture.priors import check_positive
+from mgpvol.backbone.errors import InputError, check_positive
 from mgpvol.storage.schema import stored
 
 Sizes = Mapping[str, float]  # The prior standard deviation of each term that a GP has, by the term's name.

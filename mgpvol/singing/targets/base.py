@@ -1,26 +1,40 @@
 """What every target is, and does unless it knows better."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
-from gpytorch.kernels import Kernel
 
 from mgpvol.alignment.takes import Take
 from mgpvol.audio.frames import Frames
 from mgpvol.audio.recording import Measure, Recording
 from mgpvol.backbone.errors import InputError
-from mgpvol.mixture.kernels import rbf
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.states.state import State
 from mgpvol.score.formats import naming
 from mgpvol.score.notes import Score
+from mgpvol.singing.motion import Motion
 from mgpvol.singing.observations import Observations
+from mgpvol.singing.ornaments import Ornaments
 from mgpvol.singing.priors import GENERAL_SIZES, GENERAL_STATES, SizeTable
+from mgpvol.singing.strengths import Strengths
 from mgpvol.storage.schema import stored
+
+if TYPE_CHECKING:
+    from gpytorch.kernels import Kernel
+
+    from mgpvol.singing.voice import Voice
 
 RESIDUAL_LENGTHSCALES = (0.5, 0.055, 0.019)  # Seconds: a whole note, a consonant, and a flutter.
 MOST_MISSING_FRAMES = 15  # A window of 2,048 samples that is not padded loses 13.
+
+
+class Sung(NamedTuple):
+    """A contour as it is performed, and the part of it that is vibrato if it is one of pitch."""
+
+    contour: np.ndarray
+    vibrato: np.ndarray | None = None
 
 
 @stored("target", "name", "unit")
@@ -106,8 +120,10 @@ class Target:
         """What must be added to a whole song's prediction to make it true to the target's definition."""
         return 0.0
 
-    def residual_kernels(self) -> tuple[Kernel, ...]:
+    def residual_kernels(self) -> tuple["Kernel", ...]:
         """The kernels of the per-note residual GP, on seconds since the onset, where the experts are not states."""
+        from mgpvol.mixture.kernels import rbf
+
         return tuple(map(rbf, RESIDUAL_LENGTHSCALES))
 
     def baseline_values(self, values: np.ndarray) -> np.ndarray:
@@ -119,6 +135,18 @@ class Target:
     def passage_order(self, score: Score) -> np.ndarray:
         """A number for each note. Samples are tuned on the notes with the lowest."""
         return score.onset
+
+    def rehearse(
+        self, takes: Sequence[Observations], voice_at: Callable[[Score], "Voice"]
+    ) -> tuple[Motion | None, Ornaments]:
+        """What the takes show beyond the model of states that was fitted to them, which `voice_at` puts at a score."""
+        return None, Ornaments()
+
+    def performed(
+        self, voice: "Voice", contour: np.ndarray, rng: np.random.Generator | None, strengths: Strengths
+    ) -> Sung:
+        """The voice's phrasing or, with random numbers, one of its takes, with any ornaments and at these strengths."""
+        return Sung(self.scaled(contour, strengths.dynamics))
 
     # Exporting
 

@@ -1,19 +1,27 @@
 """Pitch, in cents from the written note."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
-from gpytorch.kernels import Kernel
 
 from mgpvol.audio.frames import Frames
 from mgpvol.audio.recording import Recording
 from mgpvol.mixture.states.state import State
 from mgpvol.score.notes import Score
-from mgpvol.singing.copula import vibrato
+from mgpvol.singing.motion import Motion
+from mgpvol.singing.observations import Observations
+from mgpvol.singing.ornaments import Ornaments
 from mgpvol.singing.priors import CENTS_UNIT, PITCH_SIZES, PITCH_STATES, SizeTable
-from mgpvol.singing.targets.base import Target
+from mgpvol.singing.rehearsal import rehearsed
+from mgpvol.singing.strengths import Strengths
+from mgpvol.singing.targets.base import Sung, Target
+from mgpvol.singing.voice import Voice
 from mgpvol.storage.schema import stored
+
+if TYPE_CHECKING:
+    from gpytorch.kernels import Kernel
 
 FURTHEST_CENTS = 700.0  # Further than this from the note, the tracker has slipped or another note is being sung.
 VIBRATO_HERTZ = 5.5  # The middle of singers' range.
@@ -49,7 +57,9 @@ class Pitch(Target):
             cents -= 1200 * np.round(np.nanmedian(cents) / 1200)
         return np.where(np.abs(cents) < FURTHEST_CENTS, cents, np.nan)
 
-    def residual_kernels(self) -> tuple[Kernel, ...]:
+    def residual_kernels(self) -> tuple["Kernel", ...]:
+        from mgpvol.singing.copula import vibrato
+
         return *super().residual_kernels(), vibrato(VIBRATO_HERTZ)
 
     def units(self, values: np.ndarray) -> tuple[float, float]:
@@ -63,3 +73,11 @@ class Pitch(Target):
 
     def passage_order(self, score: Score) -> np.ndarray:
         return -score.duration
+
+    def rehearse(self, takes: Sequence[Observations], voice_at: Callable[[Score], Voice]) -> tuple[Motion, Ornaments]:
+        return rehearsed(takes, voice_at)
+
+    def performed(
+        self, voice: Voice, contour: np.ndarray, rng: np.random.Generator | None, strengths: Strengths
+    ) -> Sung:
+        return Sung(*voice.melody.sung(contour, voice.ornaments, rng, strengths))
