@@ -149,7 +149,7 @@ def written_pitch(score: Score, times: np.ndarray) -> np.ndarray:
 
 def within_range(cents: np.ndarray, limit: float, remedy: str) -> np.ndarray:
     """The curve as far as its format reaches, with a warning if that is not far enough."""
-    if (furthest := np.abs(cents).max()) > limit + MOST_ERROR:
+    if (furthest := np.abs(cents).max(initial=0)) > limit + MOST_ERROR:
         log.warning("The pitch goes %.0f cents from its note, and was cut at %.0f. %s", furthest, limit, remedy)
     return np.clip(cents, -limit, limit)
 

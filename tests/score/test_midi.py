@@ -1,3 +1,4 @@
+import mido
 import numpy as np
 import pytest
 from mido import Message, MetaMessage
@@ -176,3 +177,12 @@ def test_a_damaged_file_is_refused_and_not_read_in_part(files):
     whole = files.midi(scale([60]), scale([62])).read_bytes()
     with pytest.raises(InputError, match="after 1 of its 2 tracks"):
         read_score(files.new(".mid", whole[: whole.rindex(b"MTrk")]))
+
+
+@pytest.mark.parametrize(("limit", "cause"), [("MAX_EVENTS", "limit of 3 events"), ("MAX_TRACKS", "limit of 3 tracks")])
+def test_notes_and_tracks_are_limited_and_curves_are_not(files, monkeypatch, limit, cause):
+    monkeypatch.setattr(f"mgpvol.score.formats.midi.events.{limit}", 3)
+    note = [mido.Message("note_on", note=60), mido.Message("note_off", note=60, time=480)]
+    assert len(read_score(files.midi([*[mido.Message("pitchwheel")] * 9, *note]))) == 1
+    with pytest.raises(InputError, match=cause):
+        read_score(files.midi(*[note] * 4))

@@ -35,9 +35,14 @@ def test_a_ustx_track_joins_its_clips_at_the_file_s_resolution(files):
         ("voice_parts: " + "[" * 40 + "]" * 40, "nested deeper"),
         ("voice_parts: [{<<: {position: 5}}]", "merged"),
         ("a: b: c", "cannot be read as YAML"),
+        ("voice_parts: [" + "," * 6_000_001, "limit of 6,000,000 values"),
+        (
+            "voice_parts:\n- notes:\n  - {position: 0, duration: x}",
+            "of the note that starts on line 3 is not",
+        ),
         ("just words", "not a USTX project"),
     ],
-    ids=["bomb", "cycle", "depth", "merge", "syntax", "words"],
+    ids=["bomb", "cycle", "depth", "merge", "syntax", "size", "number", "words"],
 )
 def test_ustx_guards(files, text, cause):
     with pytest.raises(InputError, match=cause):

@@ -14,22 +14,25 @@ from mgpvol.score.bars import COMMON_TIME, Bars
 from mgpvol.score.expression import Amendment, Expression
 from mgpvol.score.formats.midi.channel import Channel
 from mgpvol.score.formats.midi.events import (
+    EVENT,
     LYRIC,
     NOTE_OFF,
     NOTE_ON,
     TEMPO,
     TIME_SIGNATURE,
     TRACK_NAME,
-    Event,
+    Meta,
     MidiFile,
+    in_order,
     meta_events,
+    meta_row,
 )
 from mgpvol.score.formats.midi.lyrics import lyrics_in
 from mgpvol.score.formats.midi.parts import DRUM_CHANNEL, parts_in
 from mgpvol.score.formats.midi.voice import singers_of, sung_notes
 from mgpvol.score.song import DEFAULT_BPM, MELISMA, PartName, Song, Tempo, choose_part
 
-MAX_MEGABYTES = 2  # Half a million events; a symphony has a tenth of that.
+MAX_MEGABYTES = 30  # Room for four hours of the curves that we write.
 TICKS_PER_QUARTER = 960  # In the files that we make: half a millisecond at 120 beats a minute.
 VELOCITY = 100  # Of the notes that we write, as sequencers give to drawn notes.
 MICROSECONDS_A_MINUTE = 60e6
@@ -93,7 +96,7 @@ class Project:
         """The tracks that are played together with the part's."""
         return [self._part.track] if self._file.type == INDEPENDENT_TRACKS else range(len(self._file.tracks))
 
-    def _meta_events(self, kind: int) -> list[Event]:
+    def _meta_events(self, kind: int) -> list[Meta]:
         return [event for index in self._simultaneous for event in meta_events(self._file.tracks[index], kind)]
 
     def _tempo(self) -> Tempo:
@@ -126,23 +129,21 @@ def blank(songs: Sequence[Song]) -> bytes:
     for quarter, bpm in songs[0].tempo.changes:
         microseconds = min(round(MICROSECONDS_A_MINUTE / bpm), 256**TEMPO_BYTES - 1)
         tick = round(quarter * TICKS_PER_QUARTER)
-        conductor.append(Event(tick, TEMPO, microseconds.to_bytes(TEMPO_BYTES), is_meta=True))
+        conductor.append(meta_row(tick, TEMPO, microseconds.to_bytes(TEMPO_BYTES)))
     voices = [_track(song, _CHANNELS[k % len(_CHANNELS)]) for k, song in enumerate(songs)]
-    return MidiFile(1, TICKS_PER_QUARTER, [conductor, *voices]).to_bytes()
+    return MidiFile(1, TICKS_PER_QUARTER, [np.array(conductor, EVENT), *voices]).to_bytes()
 
 
-def _track(song: Song, channel: int) -> list[Event]:
-    score, track = song.score, [Event(0, TRACK_NAME, song.part.name.encode(), is_meta=True)]
+def _track(song: Song, channel: int) -> np.ndarray:
+    score, track = song.score, [meta_row(0, TRACK_NAME, song.part.name.encode())]
     starts = song.ticks(score.onset, TICKS_PER_QUARTER).tolist()
     ends = song.ticks(score.offset, TICKS_PER_QUARTER).tolist()
     for start, end, pitch, lyric in zip(starts, ends, score.pitch.tolist(), score.lyric, strict=True):
         if lyric:
-            track.append(
-                Event(start, LYRIC, (MELISMA if _OPENUTAU_HOLD.fullmatch(lyric) else lyric).encode(), is_meta=True)
-            )
-        track.append(Event(start, NOTE_ON, bytes([round(pitch), VELOCITY]), channel))
-        track.append(Event(end, NOTE_OFF, bytes([round(pitch), VELOCITY]), channel))
-    return track
+            track.append(meta_row(start, LYRIC, (MELISMA if _OPENUTAU_HOLD.fullmatch(lyric) else lyric).encode()))
+        track.append((start, NOTE_ON, channel, round(pitch), VELOCITY, b""))
+        track.append((end, NOTE_OFF, channel, round(pitch), VELOCITY, b""))
+    return in_order(np.array(track, EVENT))
 
 
 def _ticks_per_quarter(division: int) -> float:
@@ -153,7 +154,7 @@ def _ticks_per_quarter(division: int) -> float:
     return _FRAME_RATES.get(frames, frames) * ticks_per_frame * 60 / DEFAULT_BPM
 
 
-def _name(track: list[Event], encoding: str | None) -> str:
+def _name(track: np.ndarray, encoding: str | None) -> str:
     """The track's name. It only labels a part, so a byte that cannot be decoded refuses nothing."""
     names = meta_events(track, TRACK_NAME)
     return decode(names[0].data, encoding, errors="replace").strip("\0 ") if names else ""

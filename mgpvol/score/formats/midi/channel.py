@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from mgpvol.score.expression import Amendment, Expression, Tuning, report_kept, within_range, written_pitch
 from mgpvol.score.formats.midi import controls
-from mgpvol.score.formats.midi.events import CONTROLLER, NOTE_ON, PITCH_BEND, Event
+from mgpvol.score.formats.midi.events import CONTROLLER, NOTE_ON, PITCH_BEND, channel_events, in_order
 from mgpvol.score.formats.midi.parts import Part
 from mgpvol.score.song import Song
+from mgpvol.score.stretches import Stretch, between, stretches
 
 BEND_STEP = 4.0  # Cents between one event and the next, so that the pitch is never off by more than half of it.
 BEND_INTERVAL = 0.0005  # Seconds between the places where an event may be: a tick of the files that we make.
@@ -20,21 +21,29 @@ _ON_THE_TICK = 1e-6  # Ticks. A time that rounding leaves this short of a tick h
 log = logging.getLogger(__name__)
 
 
+class _Bends(NamedTuple):
+    """A curve of `cents` at `ticks`, which is new where it is `covered`, and the ticks whose old bends are `gone`."""
+
+    ticks: np.ndarray
+    cents: np.ndarray
+    covered: np.ndarray
+    gone: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Channel:
     """A file's `tracks`, of which those in `controlling` hold the controls of the `part` whose notes are `song`."""
 
-    tracks: Sequence[list[Event]]
+    tracks: Sequence[np.ndarray]
     controlling: Sequence[int]
     part: Part
     song: Song
     ticks_per_quarter: float
 
-    @cached_property
-    def events(self) -> list[Event]:
+    @property
+    def events(self) -> np.ndarray:
         """Its events, in order."""
-        own = (event for k in self.controlling for event in self.tracks[k] if event.channel == self.part.channel)
-        return sorted(own, key=lambda event: event.tick)
+        return in_order(*(self.tracks[k][self._is_own(self.tracks[k])] for k in self.controlling))
 
     def dynamics(self, times: np.ndarray, controller: int) -> np.ndarray:
         """The controller at `times` in seconds, in dB below its full value."""
@@ -55,41 +64,60 @@ class Channel:
         gain_db = expression.gain_at(times) - expression.gain_at(expression.times).max()
         gain_db = how.blend(times, controls.to_decibels(old.at(ticks)), gain_db, covered)
         values = np.where(covered, controls.from_decibels(gain_db), old.at(ticks))
-        new = [
-            Event(tick, CONTROLLER, bytes([how.controller, int(value)]), self.part.channel)
-            for tick, value in controls.changes(ticks, values, covered)
-        ]
+        changes = controls.is_change(values, covered)
+        new = channel_events(ticks[changes], CONTROLLER, self.part.channel, how.controller, values[changes])
         if np.isin(old.ticks, ticks[covered]).any() and not how.add:
             log.warning("%s: Replaced its controller %d. --add (add=True) adds to it.", self.part.name, how.controller)
-        return self._replacing(controls.is_controller(how.controller), ticks[covered], new)
+        return self._without(lambda track: controls.is_controller(track, how.controller), ticks[covered])._with(new)
 
     def with_pitch(self, expression: Expression, how: Amendment) -> "Channel":
         """The bend's range is set too, and the bends that are kept are scaled to it."""
-        score, old = self.song.score, controls.bend_steps(self.events)
-        # An event holds until the next, so a tick that holds a frame takes that frame's time, and else its own.
-        frames = expression.times[expression.times >= score.onset[0]]
-        fine = np.r_[score.onset, np.arange(score.onset[0], score.offset[-1], BEND_INTERVAL), score.offset]
-        candidates = np.r_[frames, self._seconds(np.r_[self._reached(fine), old.ticks[1:]])]
-        ticks, first = np.unique(self._reached(candidates), return_index=True)
-        times = candidates[first]
-        own = written_pitch(score, times)
-        sounding = np.isfinite(own)
-        tuning = Tuning(times, own, np.where(sounding, old.at(ticks), 0), np.zeros(len(ticks), bool))
-        cents, covered, kept = how.tuned(expression, score, tuning)
-        report_kept(kept, self.part.name)
-        if not covered[sounding].any():
+        ticks, cents, covered, gone = self._bends(expression, how)
+        if not covered.any():
             return self
-        cents = np.where(covered, BEND_STEP * np.rint(cents / BEND_STEP), old.at(ticks))
         semitones = how.bend_range or self._range_for(np.abs(cents).max())
         log.info("%s: Set the range of pitch bend to %d semitones.", self.part.name, semitones)
         cents = within_range(cents, 100 * semitones, "Raise --bend-range.")
-        written = sounding | ~covered  # In a rest the last bend holds, under the note's release.
-        new = [
-            Event(tick, PITCH_BEND, controls.bend_data(value / 100 / semitones), self.part.channel)
-            for tick, value in controls.changes(ticks[written], cents[written], covered[written])
-        ]
-        amended = self._rescaled(semitones)._replacing(lambda event: event.kind == PITCH_BEND, ticks[covered], new)
-        return amended._with_range_set(semitones)
+        changes = controls.is_change(cents, covered)
+        low, high = controls.bend_bytes(cents[changes] / 100 / semitones)
+        new = channel_events(ticks[changes], PITCH_BEND, self.part.channel, low, high)
+        return self._without(controls.is_bend, gone)._rescaled(semitones)._with(new, semitones)
+
+    def _bends(self, expression: Expression, how: Amendment) -> _Bends:
+        """The pitch bend of the whole song, at the ticks where it changes."""
+        score, old = self.song.score, controls.bend_steps(self.events)
+        pieces, kept = [], np.zeros(len(score), bool)
+        for stretch in stretches(score):
+            ticks, times = self._places(stretch, expression.times, old.ticks)
+            own = written_pitch(score, times)
+            sounding = np.isfinite(own)
+            tuning = Tuning(times, own, np.where(sounding, old.at(ticks), 0), np.zeros(len(ticks), bool))
+            cents, covered, kept_here = how.tuned(expression, score, tuning)
+            kept |= kept_here
+            cents = np.where(covered, BEND_STEP * np.rint(cents / BEND_STEP), old.at(ticks))
+            inside = (ticks >= self._reached(stretch.start)) & (ticks < self._reached(stretch.end))
+            gone = ticks[inside & covered & np.isin(ticks, old.ticks[between(old.ticks, ticks[0], ticks[-1] + 1)])]
+            written = np.flatnonzero(inside & (sounding | ~covered))  # In a rest the last bend holds.
+            differs = np.diff(cents[written], prepend=np.nan) != 0
+            written = written[differs | np.diff(covered[written], prepend=False)]
+            pieces.append(_Bends(ticks[written], cents[written], covered[written], gone))
+        report_kept(kept, self.part.name)
+        return _Bends(*map(np.concatenate, zip(*pieces, strict=True)))
+
+    def _places(self, stretch: Stretch, frames: np.ndarray, old_ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The ticks around a stretch at which a bend may be, and the time that each stands for.
+
+        An event holds until the next, so a tick that holds a frame takes that frame's time, and else its own.
+        """
+        score = self.song.score
+        start, end = np.clip(stretch.reach, score.onset[0], score.offset[-1])
+        edges = np.r_[score.onset, score.offset]
+        fine = np.r_[edges[(edges >= start) & (edges <= end)], np.arange(start, end, BEND_INTERVAL)]
+        old = old_ticks[1:][between(old_ticks[1:], *self._reached(np.array(stretch.reach)))]
+        frames = frames[between(frames, start, stretch.reach[1])]
+        candidates = np.r_[frames, self._seconds(np.r_[self._reached(fine), old])]
+        ticks, first = np.unique(self._reached(candidates), return_index=True)
+        return ticks, candidates[first]
 
     def _range_for(self, cents: float) -> int:
         """The channel's own range if that is wide enough, because some instruments cannot be given another."""
@@ -99,46 +127,47 @@ class Channel:
 
     def _rescaled(self, semitones: int) -> "Channel":
         """With one range in every setting, and bends that sound as they did."""
-        ranges, bends = controls.range_steps(self.events), [e for e in self.events if e.kind == PITCH_BEND]
-        changed = {id(event): controls.with_range(event, semitones) for event in controls.range_settings(self.events)}
-        scales = ranges.at(np.array([bend.tick for bend in bends])) / semitones
-        for bend, scale in zip(bends, scales.tolist(), strict=True):
-            if scale != 1:
-                changed[id(bend)] = bend._replace(data=controls.bend_data(scale * controls.bend_share(bend)))
-        return replace(self, tracks=[[changed.get(id(event), event) for event in track] for track in self.tracks])
+        tracks = [self.tracks[k] for k in self.controlling]
+        joined = np.concatenate(tracks)
+        own = np.flatnonzero(self._is_own(joined))
+        own = own[np.argsort(joined["tick"][own], kind="stable")]
+        joined[own] = controls.with_range(joined[own], semitones)
+        ends = np.cumsum([len(track) for track in tracks])
+        return self._changing(dict(zip(self.controlling, np.split(joined, ends[:-1]), strict=True)))
 
-    def _with_range_set(self, semitones: int) -> "Channel":
-        """Unless it is set already, that is done just before the first note's bend, and so after any reset."""
-        own = self.tracks[self.part.track]
-        tick = own[self._first_note].tick
-        if any(setting.tick <= tick for setting in controls.range_settings(self.events)):
-            return self
-        shaping = (k for k, e in enumerate(own) if (e.tick, e.kind, e.channel) == (tick, PITCH_BEND, self.part.channel))
-        place = min(next(shaping, len(own)), self._first_note)
-        return self._inserting(self.tracks, place, controls.range_events(tick, self.part.channel, semitones))
+    def _without(self, is_old: Callable[[np.ndarray], np.ndarray], ticks: np.ndarray) -> "Channel":
+        """Less its events of one kind at these ticks."""
 
-    def _replacing(self, is_old: Callable[[Event], bool], ticks: np.ndarray, new: list[Event]) -> "Channel":
-        """With `new` events in place of the old ones at these ticks."""
-        gone = set(ticks.tolist())
-        old = {id(event) for event in self.events if is_old(event) and event.tick in gone}
-        without = replace(self, tracks=[[event for event in track if id(event) not in old] for track in self.tracks])
-        # At one tick the curve comes after the set-up, which may reset controllers, and before the notes.
-        return self._inserting(without.tracks, without._first_note, new)
+        def rest_of(track: np.ndarray) -> np.ndarray:
+            old = np.flatnonzero(self._is_own(track) & is_old(track))
+            return np.delete(track, old[np.isin(track["tick"][old], ticks)]) if len(old) else track
 
-    def _inserting(self, tracks: Sequence[list[Event]], place: int, new: list[Event]) -> "Channel":
-        own, amended = tracks[self.part.track], list(tracks)
-        amended[self.part.track] = sorted(own[:place] + new + own[place:], key=lambda event: event.tick)
-        return replace(self, tracks=amended)
+        return self._changing({k: rest_of(self.tracks[k]) for k in self.controlling})
 
-    @property
-    def _first_note(self) -> int:
-        """Its place in the part's track."""
-        own = self.tracks[self.part.track]
-        return next(k for k, event in enumerate(own) if event.kind == NOTE_ON and event.channel == self.part.channel)
+    def _with(self, curve: np.ndarray, semitones: int | None = None) -> "Channel":
+        """With a curve's events and, unless it is set already, the range of their pitch bend.
+
+        At one tick they come after the set-up, which may reset controllers, and before the notes.
+        """
+        track = self.tracks[self.part.track]
+        place = np.argmax(self._is_own(track) & (track["kind"] == NOTE_ON))
+        tick, setting = track["tick"][place], curve[:0]
+        if semitones and not (controls.range_steps(self.events).ticks[1:] <= tick).any():
+            setting = controls.range_events(tick, self.part.channel, semitones)
+        first_bend = np.flatnonzero(self._is_own(track) & controls.is_bend(track) & (track["tick"] == tick))
+        set_up = first_bend.min(initial=place)
+        amended = in_order(track[:set_up], setting, track[set_up:place], curve, track[place:])
+        return self._changing({self.part.track: amended})
+
+    def _changing(self, tracks: dict[int, np.ndarray]) -> "Channel":
+        return replace(self, tracks=[tracks.get(k, track) for k, track in enumerate(self.tracks)])
+
+    def _is_own(self, events: np.ndarray) -> np.ndarray:
+        return events["channel"] == self.part.channel
 
     def _seconds(self, ticks: np.ndarray) -> np.ndarray:
         return self.song.tempo.seconds(ticks / self.ticks_per_quarter)
 
-    def _reached(self, times: np.ndarray) -> np.ndarray:
+    def _reached(self, times: np.ndarray | float) -> np.ndarray:
         """The last tick at or before each time."""
         return np.floor(self.song.tempo.quarters(times) * self.ticks_per_quarter + _ON_THE_TICK)

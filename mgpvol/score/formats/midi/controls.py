@@ -1,12 +1,11 @@
 """The events that shape a channel's notes: a controller for its dynamics, and pitch bend with its range."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.score.formats.midi.events import CONTROLLER, HIGHEST_VALUE, PITCH_BEND, Event
+from mgpvol.score.formats.midi.events import CONTROLLER, HIGHEST_VALUE, PITCH_BEND, channel_events
 
 DB_PER_DECADE = 40  # General MIDI's law for volume and expression: the amplitude goes with the square of the value.
 CENTRE = 8192  # The pitch bend that changes nothing, of 14 bits.
@@ -25,9 +24,9 @@ class Steps(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, changes: Iterable[tuple[int, float]], default: float) -> "Steps":
-        """From (tick, value) changes in order, and the value before them."""
-        return cls(*np.array([(-np.inf, default), *changes]).T)
+    def of(cls, ticks: np.ndarray, values: np.ndarray, default: float) -> "Steps":
+        """From changes in order, and the value before them."""
+        return cls(np.append(-np.inf, ticks), np.append(float(default), values))
 
     def at(self, ticks: np.ndarray) -> np.ndarray:
         """The value that is in force at each tick."""
@@ -42,14 +41,20 @@ def check_controls(controller: int, bend_range: int | None) -> None:
         raise InputError(f"a bend range of {bend_range} cannot be set; give whole semitones, such as 2 or 12")
 
 
-def is_controller(number: int) -> Callable[[Event], bool]:
-    """A test for the events of one controller."""
-    return lambda event: event.kind == CONTROLLER and event.data[0] == number
+def is_controller(events: np.ndarray, *numbers: int) -> np.ndarray:
+    """Which of the events are those of these controllers."""
+    return (events["kind"] == CONTROLLER) & np.isin(events["number"], numbers)
 
 
-def controller_steps(events: Sequence[Event], number: int) -> Steps:
+def is_bend(events: np.ndarray) -> np.ndarray:
+    """Which of the events are pitch bends."""
+    return events["kind"] == PITCH_BEND
+
+
+def controller_steps(events: np.ndarray, number: int) -> Steps:
     """The controller's values among a channel's events. It is taken to start at its highest."""
-    return Steps.of([(event.tick, event.data[1]) for event in filter(is_controller(number), events)], HIGHEST_VALUE)
+    own = is_controller(events, number)
+    return Steps.of(events["tick"][own], events["value"][own], HIGHEST_VALUE)
 
 
 def to_decibels(values: np.ndarray) -> np.ndarray:
@@ -62,62 +67,65 @@ def from_decibels(gain_db: np.ndarray) -> np.ndarray:
     return np.maximum(np.rint(HIGHEST_VALUE * 10 ** (gain_db / DB_PER_DECADE)), 1)
 
 
-def range_settings(events: Sequence[Event]) -> Iterator[Event]:
-    """Those of a channel's events that set the range of its pitch bend."""
-    chosen = {_PARAMETER: HIGHEST_VALUE, _PARAMETER_FINE: HIGHEST_VALUE}
-    for event in events:
-        number = event.data[0] if event.kind == CONTROLLER else None
+def sets_range(events: np.ndarray) -> np.ndarray:
+    """Which of a channel's events set the range of its pitch bend."""
+    chosen, sets = {_PARAMETER: HIGHEST_VALUE, _PARAMETER_FINE: HIGHEST_VALUE}, np.zeros(len(events), bool)
+    places = np.flatnonzero(is_controller(events, *chosen, *_UNREGISTERED, _DATA, _DATA_FINE))
+    for place, (number, value) in zip(places, events[["number", "value"]][places].tolist(), strict=True):
         if number in chosen:
-            chosen[number] = event.data[1]
+            chosen[number] = value
         elif number in _UNREGISTERED:
             chosen = dict.fromkeys(chosen, HIGHEST_VALUE)
-        elif number in (_DATA, _DATA_FINE) and not any(chosen.values()):
-            yield event
+        else:
+            sets[place] = not any(chosen.values())
+    return sets
 
 
-def range_steps(events: Sequence[Event]) -> Steps:
+def range_steps(events: np.ndarray) -> Steps:
     """The range in semitones, among a channel's events."""
-    changes, semitones = [], DEFAULT_RANGE
-    for event in range_settings(events):
-        number, value = event.data
+    settings, ranges, semitones = events[sets_range(events)], [], DEFAULT_RANGE
+    for number, value in settings[["number", "value"]].tolist():
         semitones, cents = (value, 0) if number == _DATA else (semitones, value)
-        changes.append((event.tick, semitones + cents / 100))
-    return Steps.of(changes, DEFAULT_RANGE)
+        ranges.append(semitones + cents / 100)
+    return Steps.of(settings["tick"], np.array(ranges), DEFAULT_RANGE)
 
 
-def with_range(setting: Event, semitones: int) -> Event:
-    """One of the `range_settings`, for another range."""
-    return setting._replace(data=bytes([setting.data[0], semitones if setting.data[0] == _DATA else 0]))
+def with_range(events: np.ndarray, semitones: int) -> np.ndarray:
+    """A channel's events with one range in every setting, and bends that sound as they did."""
+    changed, settings, bends = events.copy(), sets_range(events), is_bend(events)
+    changed["value"][settings] = np.where(events["number"][settings] == _DATA, semitones, 0)
+    scales = range_steps(events).at(events["tick"][bends]) / semitones
+    changed["number"][bends], changed["value"][bends] = bend_bytes(scales * _bend_shares(events))
+    return changed
 
 
-def range_events(tick: int, channel: int, semitones: int) -> list[Event]:
+def range_events(tick: int, channel: int, semitones: int) -> np.ndarray:
     """They choose the parameter, set it, and then choose none, so that a stray data entry changes nothing."""
     choose, release = ([(_PARAMETER, value), (_PARAMETER_FINE, value)] for value in (0, HIGHEST_VALUE))
-    messages = [*choose, (_DATA, semitones), (_DATA_FINE, 0), *release]
-    return [Event(tick, CONTROLLER, bytes(message), channel) for message in messages]
+    numbers, values = zip(*choose, (_DATA, semitones), (_DATA_FINE, 0), *release, strict=True)
+    return channel_events(tick, CONTROLLER, channel, numbers, values)
 
 
-def bend_share(event: Event) -> float:
-    """How much of its range a pitch bend takes, from −1 to 1."""
-    return ((event.data[1] << 7 | event.data[0]) - CENTRE) / CENTRE
-
-
-def bend_steps(events: Sequence[Event]) -> Steps:
+def bend_steps(events: np.ndarray) -> Steps:
     """The pitch bend in cents, among a channel's events."""
-    shares = Steps.of([(event.tick, bend_share(event)) for event in events if event.kind == PITCH_BEND], 0)
-    ranges = range_steps(events)
+    shares, ranges = Steps.of(events["tick"][is_bend(events)], _bend_shares(events), 0), range_steps(events)
     ticks = np.union1d(shares.ticks, ranges.ticks)
     return Steps(ticks, 100 * shares.at(ticks) * ranges.at(ticks))
 
 
-def bend_data(share: float) -> bytes:
-    """The data of a pitch bend that takes this much of its range."""
-    value = min(max(round(CENTRE * (1 + share)), 0), 2 * CENTRE - 1)
-    return bytes([value & HIGHEST_VALUE, value >> 7])
+def bend_bytes(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The low and the high byte of pitch bends that take these shares of their range."""
+    values = np.clip(np.rint(CENTRE * (1 + shares)), 0, 2 * CENTRE - 1).astype(np.int16)
+    return values & HIGHEST_VALUE, values >> 7
 
 
-def changes(ticks: np.ndarray, values: np.ndarray, covered: np.ndarray) -> Iterator[tuple[int, float]]:
-    """The (tick, value) of each change where a curve is `covered`, and the value to which it returns afterwards."""
+def is_change(values: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """Where a curve changes while it is `covered`, and where it returns to the old one afterwards."""
     was_covered = np.append(False, covered[:-1])
-    is_new = (covered & (np.diff(values, prepend=np.nan) != 0)) | (covered != was_covered)
-    return zip(ticks[is_new].astype(int).tolist(), values[is_new].tolist(), strict=True)
+    return (covered & (np.diff(values, prepend=np.nan) != 0)) | (covered != was_covered)
+
+
+def _bend_shares(events: np.ndarray) -> np.ndarray:
+    """How much of its range each pitch bend takes, from −1 to 1."""
+    bends = is_bend(events)
+    return ((events["value"][bends].astype(int) << 7 | events["number"][bends]) - CENTRE) / CENTRE

@@ -1,13 +1,18 @@
-"""A standard MIDI file as chunks of events, each kept as its bytes, so that an amended file loses nothing.
+"""A standard MIDI file as arrays of events, which keep all their bytes, so that an amended file loses nothing.
 
 mido does not serve here: it refuses unknown chunks, odd key signatures and values of 128, all of which players
 accept, and it drops the time before a meta event that it does not know.
 """
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, count, islice
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from mgpvol.backbone.errors import InputError
 
@@ -21,16 +26,23 @@ LONGEST_NUMBER = 4  # Bytes, by the standard.
 _CHUNK_HEAD = struct.Struct(">4sI")  # Its name and its length.
 _HEADER = struct.Struct(">HHh")  # The file's type, its number of tracks, and its unit of time.
 _HEADER_WITHIN = 256  # Bytes of a RIFF or MacBinary wrapper that may come first.
+_WRITTEN_AT_ONCE = 50_000  # Events.
+MAX_TRACKS, MAX_EVENTS = 10_000, 1_000_000  # Not counting controllers and pitch bend, of which a curve has many.
+
+# A track is an array of these. An event for a channel has two bytes, such as a controller's `number` and its `value`.
+# Any other has `data` and NO_CHANNEL, and a meta event has its type as its `number`.
+EVENT = np.dtype(
+    [("tick", "i8"), ("kind", "u1"), ("channel", "i1"), ("number", "u1"), ("value", "u1"), ("data", object)]
+)
+NO_CHANNEL = -1
+Row = tuple[int, int, int, int, int, bytes]
 
 
-class Event(NamedTuple):
-    """What happens at a tick. `kind` is one of the constants above; for a meta event it is the event's type."""
+class Meta(NamedTuple):
+    """A meta event of a known type."""
 
     tick: int
-    kind: int
     data: bytes
-    channel: int | None = None
-    is_meta: bool = False
 
 
 @dataclass
@@ -39,18 +51,21 @@ class MidiFile:
 
     type: int
     division: int
-    tracks: list[list[Event]]
+    tracks: list[np.ndarray]
     other_chunks: bytes = b""
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "MidiFile":
         """The file's tracks, with times in ticks from the start."""
         start = data.find(b"MThd", 0, _HEADER_WITHIN)
-        chunks = list(_chunks(data[start:])) if start >= 0 else []
+        chunks = list(islice(_chunks(data[start:]), MAX_TRACKS + 2)) if start >= 0 else []
+        if len(chunks) > MAX_TRACKS + 1:
+            raise InputError(f"more than the limit of {MAX_TRACKS:,} tracks; export only the voices")
         if not chunks or len(chunks[0][1]) < _HEADER.size:
             raise _unreadable("it has no MIDI header")
         file_type, track_count, division = _HEADER.unpack_from(chunks[0][1])
-        tracks = [list(_events(body)) for name, body in chunks if name == b"MTrk"]
+        counter = count(1)
+        tracks = [np.fromiter(_rows(body, counter), EVENT) for name, body in chunks if name == b"MTrk"]
         if file_type > 2 or (division & 0xFF == 0 and division <= 0):
             raise _unreadable("its header is damaged")
         if len(tracks) < track_count:
@@ -59,15 +74,39 @@ class MidiFile:
         return cls(file_type, division, tracks, others)
 
     def to_bytes(self) -> bytes:
-        """The file, with each track sorted by time. Events at one tick keep their order."""
+        """The file, whose tracks must be in order."""
         file_type = 1 if self.type == 0 and len(self.tracks) > 1 else self.type
         header = _chunk(b"MThd", _HEADER.pack(file_type, len(self.tracks), self.division))
         return header + b"".join(_chunk(b"MTrk", _track_bytes(track)) for track in self.tracks) + self.other_chunks
 
 
-def meta_events(track: Iterable[Event], kind: int) -> list[Event]:
+def meta_events(track: np.ndarray, kind: int) -> list[Meta]:
     """The track's meta events of one type."""
-    return [event for event in track if event.is_meta and event.kind == kind]
+    found = track[_is_meta(track, kind)]
+    return list(map(Meta, found["tick"].tolist(), found["data"]))
+
+
+def meta_row(tick: int, kind: int, data: bytes) -> Row:
+    """A meta event, as a row of a track."""
+    return tick, META, NO_CHANNEL, kind, 0, data
+
+
+def channel_events(ticks: ArrayLike, kind: int, channel: int, numbers: ArrayLike, values: ArrayLike) -> np.ndarray:
+    """Events of one kind. The arrays broadcast together."""
+    events = np.empty(np.broadcast(ticks, numbers, values).size, EVENT)
+    for name, column in zip(EVENT.names or (), (ticks, kind, channel, numbers, values, b""), strict=True):
+        events[name] = column
+    return events
+
+
+def in_order(*events: np.ndarray) -> np.ndarray:
+    """All these events by time. Those at one tick keep their order."""
+    joined = np.concatenate(events)
+    return joined[np.argsort(joined["tick"], kind="stable")]
+
+
+def _is_meta(track: np.ndarray, kind: int) -> np.ndarray:
+    return (track["kind"] == META) & (track["number"] == kind)
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -85,7 +124,8 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
         position += length
 
 
-def _events(body: bytes) -> Iterator[Event]:
+def _rows(body: bytes, counter: Iterator[int]) -> Iterator[Row]:
+    """A track's events. `counter` counts those that are no curve's, in all the file's tracks."""
     position, tick, running_status = 0, 0, 0
     try:
         while position < len(body):
@@ -94,38 +134,38 @@ def _events(body: bytes) -> Iterator[Event]:
             status = running_status  # An event for a channel may leave out a status that is the last one's.
             if body[position] > HIGHEST_VALUE:
                 status, position = body[position], position + 1
-            if status == META and body[position] == END_OF_TRACK:
-                yield Event(tick, END_OF_TRACK, b"", is_meta=True)
+            kind = status & 0xF0
+            if kind not in (CONTROLLER, PITCH_BEND) and next(counter) > MAX_EVENTS:
+                raise InputError(f"more than the limit of {MAX_EVENTS:,} events; export only the voices")
+            if NOTE_OFF <= status < SYSTEM_EXCLUSIVE:
+                running_status, has_value = status, kind not in (PROGRAM, PRESSURE)
+                yield tick, kind, status & 0x0F, body[position], body[position + 1] if has_value else 0, b""
+                position += 1 + has_value
+            elif status == META and body[position] == END_OF_TRACK:
+                yield meta_row(tick, END_OF_TRACK, b"")
                 return
-            event, position = _read_event(body, position, tick, status)
-            if event.channel is not None:
-                running_status = status
-            yield event
+            else:
+                number, data, position = _read_data(body, position, status)
+                yield tick, status, NO_CHANNEL, number, 0, data
     except IndexError:
         raise _unreadable("a track ends too soon") from None
 
 
-def _read_event(body: bytes, position: int, tick: int, status: int) -> tuple[Event, int]:
-    """The event whose status has been read, and the position after it."""
-    channel = None
-    if status == META:
-        kind = body[position]
-        length, position = _read_number(body, position + 1)
-    elif status in (SYSTEM_EXCLUSIVE, ESCAPE):
-        kind = status
-        length, position = _read_number(body, position)
-    elif NOTE_OFF <= status < SYSTEM_EXCLUSIVE:
-        kind, channel = status & 0xF0, status & 0x0F
-        length = 1 if kind in (PROGRAM, PRESSURE) else 2
-    else:
+def _read_data(body: bytes, position: int, status: int) -> tuple[int, bytes, int]:
+    """Of an event for no channel, whose status has been read: its type if any, its data, and the position after it."""
+    if status not in (META, SYSTEM_EXCLUSIVE, ESCAPE):
         raise _unreadable("it holds an event that no file may have")
+    number, position = (body[position], position + 1) if status == META else (0, position)
+    length, position = _read_number(body, position)
     if position + length > len(body):
         raise IndexError
-    return Event(tick, kind, body[position : position + length], channel, status == META), position + length
+    return number, body[position : position + length], position + length
 
 
 def _read_number(body: bytes, position: int) -> tuple[int, int]:
     """A number of seven bits to a byte, and the position after it."""
+    if body[position] <= HIGHEST_VALUE:  # As nearly all are.
+        return body[position], position + 1
     number = 0
     for place in range(position, position + LONGEST_NUMBER):
         number = number << 7 | body[place] & HIGHEST_VALUE
@@ -134,6 +174,7 @@ def _read_number(body: bytes, position: int) -> tuple[int, int]:
     raise _unreadable("it holds an endless number")
 
 
+@lru_cache
 def _number_bytes(number: int) -> bytes:
     groups = [number & HIGHEST_VALUE]
     while number := number >> 7:
@@ -141,18 +182,18 @@ def _number_bytes(number: int) -> bytes:
     return bytes(reversed(groups))
 
 
-def _track_bytes(track: list[Event]) -> bytes:
-    events = [event for event in track if not (event.is_meta and event.kind == END_OF_TRACK)]
-    end = Event(max((event.tick for event in track), default=0), END_OF_TRACK, b"", is_meta=True)
-    written, tick = bytearray(), 0
-    for event in [*sorted(events, key=lambda event: event.tick), end]:
-        written += _number_bytes(event.tick - tick)
-        tick = event.tick
-        if event.channel is not None:
-            written += bytes([event.kind | event.channel]) + event.data
+def _track_bytes(track: np.ndarray) -> bytes:
+    end = meta_row(int(track["tick"].max(initial=0)), END_OF_TRACK, b"")
+    blocks = np.split(track, range(_WRITTEN_AT_ONCE, len(track), _WRITTEN_AT_ONCE))
+    rows = chain.from_iterable(block[~_is_meta(block, END_OF_TRACK)].tolist() for block in blocks)
+    written, last_tick = bytearray(), 0
+    for tick, kind, channel, number, value, data in chain(rows, [end]):
+        written += _number_bytes(tick - last_tick)
+        last_tick = tick
+        if channel == NO_CHANNEL:
+            written += bytes([META, number] if kind == META else [kind]) + _number_bytes(len(data)) + data
         else:
-            head = [META, event.kind] if event.is_meta else [event.kind]
-            written += bytes(head) + _number_bytes(len(event.data)) + event.data
+            written.extend((kind | channel, number) if kind in (PROGRAM, PRESSURE) else (kind | channel, number, value))
     return bytes(written)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgpvol.backbone.text import decode, detect_encoding
-from mgpvol.score.formats.midi.events import LYRIC, TEXT, Event, meta_events
+from mgpvol.score.formats.midi.events import LYRIC, TEXT, Meta, meta_events
 from mgpvol.score.song import MELISMA
 
 # In a karaoke file, a track with fewer than this share of the wordiest track's texts holds remarks.
@@ -27,7 +27,7 @@ class Lyrics(NamedTuple):
     syllables: list[str]
 
 
-def lyrics_in(tracks: Sequence[Sequence[Event]], ticks_per_quarter: float, encoding: str | None) -> list[Lyrics]:
+def lyrics_in(tracks: Sequence[np.ndarray], ticks_per_quarter: float, encoding: str | None) -> list[Lyrics]:
     """The lyrics of every track that has some. `encoding` serves where the file declares none."""
     found = []
     for index, events in enumerate(_lyric_events(tracks)):
@@ -42,7 +42,7 @@ def lyrics_in(tracks: Sequence[Sequence[Event]], ticks_per_quarter: float, encod
     return found
 
 
-def _lyric_events(tracks: Sequence[Sequence[Event]]) -> list[list[Event]]:
+def _lyric_events(tracks: Sequence[np.ndarray]) -> list[list[Meta]]:
     """Each track's lyric events or, in a karaoke file that has none, the text events that are its words."""
     lyrics = [[e for e in meta_events(track, LYRIC) if not _KARAOKE_HEADER.match(e.data)] for track in tracks]
     texts = [meta_events(track, TEXT) for track in tracks]

@@ -1,13 +1,12 @@
 """The parts of a MIDI file: each is one channel of one track."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from mgpvol.score.formats.midi.events import NOTE_OFF, NOTE_ON, PROGRAM, Event
+from mgpvol.score.formats.midi.events import NOTE_OFF, NOTE_ON, PROGRAM
 from mgpvol.score.song import Note
 
 DRUM_CHANNEL = 9  # Counted from 0, as in the file.
@@ -41,23 +40,22 @@ class Part:
         return np.array([note.start for note in self.top_line])
 
 
-def parts_in(track: Sequence[Event], index: int, name: str, ticks_per_quarter: float) -> list[Part]:
+def parts_in(track: np.ndarray, index: int, name: str, ticks_per_quarter: float) -> list[Part]:
     """The pitched parts of the track with this index and name."""
     notes: dict[int, list[Note]] = defaultdict(list)
     held: dict[tuple[int, int], deque[float]] = defaultdict(deque)  # When they started, by channel and pitch.
     programs: dict[int, int] = {}
-    for event in track:
-        if event.channel is None or event.channel == DRUM_CHANNEL:
-            continue
-        quarter, key = event.tick / ticks_per_quarter, (event.channel, event.data[0])
-        if event.kind == NOTE_ON and event.data[1] > 0:
+    played = track[np.isin(track["kind"], (NOTE_ON, NOTE_OFF, PROGRAM)) & (track["channel"] != DRUM_CHANNEL)]
+    for tick, kind, channel, number, velocity, _ in played.tolist():
+        quarter, key = tick / ticks_per_quarter, (channel, number)
+        if kind == PROGRAM:
+            programs.setdefault(channel, number)
+        elif kind == NOTE_ON and velocity > 0:
             held[key].append(quarter)
-        elif event.kind in (NOTE_ON, NOTE_OFF) and held[key]:
-            notes[event.channel].append(Note(held[key].popleft(), quarter, event.data[0]))
-        elif event.kind == PROGRAM:
-            programs.setdefault(event.channel, event.data[0])
+        elif held[key]:
+            notes[channel].append(Note(held[key].popleft(), quarter, number))
     for (channel, pitch), starts in held.items():  # Never released, so they last to the end of the track.
-        notes[channel] += [Note(start, track[-1].tick / ticks_per_quarter, pitch) for start in starts]
+        notes[channel] += [Note(start, int(track["tick"][-1]) / ticks_per_quarter, pitch) for start in starts]
     parts = []
     for channel in sorted(notes):
         if sounding := sorted(note for note in notes[channel] if note.end > note.start):

@@ -1,5 +1,6 @@
 """A clip's curve: whole numbers, joined by straight lines, that are 0 beyond the first and the last."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,12 @@ class Polyline(NamedTuple):
 
     ticks: np.ndarray
     values: np.ndarray
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Polyline"]) -> "Polyline":
+        """One curve of consecutive ones, which may share their ends."""
+        ticks, first = np.unique(np.concatenate([piece.ticks for piece in pieces]), return_index=True)
+        return cls(ticks, np.concatenate([piece.values for piece in pieces])[first])
 
     def at(self, ticks: np.ndarray) -> np.ndarray:
         """The curve's value at each tick."""
@@ -27,8 +34,11 @@ class Polyline(NamedTuple):
     def amended(self, ticks: np.ndarray, values: np.ndarray, covered: np.ndarray, tolerance: float) -> "Polyline":
         """The curve that follows `values` where they are `covered`, and keeps its own corners elsewhere.
 
-        `ticks` are in order, and include its `turns`. Some are covered.
+        `ticks` are in order, and include its `turns` between the first and the last.
         """
+        if not covered.any():
+            turns = np.isin(ticks, self.turns())
+            return Polyline(ticks[turns], np.rint(values[turns]))
         is_edge = np.diff(covered, prepend=covered[0]) | np.diff(covered, append=covered[-1])
         fixed = is_edge | (~covered & np.isin(ticks, self.turns()))
         first, last = np.flatnonzero(fixed | covered)[[0, -1]]

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import yaml
 
-from mgpvol.score.formats.ustx.notes import SHORTEST_NOTE, VIBRATO_KEYS, UtauNote
+from mgpvol.score.formats.ustx.notes import SHORTEST_NOTE, VIBRATO_KEYS, Point, UtauNote, Vibrato
+from mgpvol.score.formats.ustx.yaml_text import on_one_line, quoted
 from mgpvol.score.lyrics import UNKNOWN, sound_classes
 from mgpvol.score.lyrics.east_asian import KANA
 from mgpvol.score.notes import Score
@@ -20,6 +22,29 @@ HOLD = "+~"  # The lyric that holds the vowel of the note that it touches.
 NO_LYRIC = "a"  # As OpenUtau gives to a new note.
 MELISMAS = re.compile(r"[-ー‐–—―−]+")
 _VOWELS, _KANA_VOWELS = "aeioun", "あえいおうん"  # In the order of the classes of vowel.
+_TRACK = """\
+- phonemizer: OpenUtau.Core.DefaultPhonemizer
+  track_name: {name}
+"""
+_CLIP = """\
+- name: {name}
+  track_no: {number}
+  position: 0
+  curves: []
+  notes:
+"""
+_NOTE = """\
+  - position: {position}
+    duration: {duration}
+    tone: {tone}
+    lyric: {lyric}
+{tuning}"""
+_TUNING = """\
+    pitch:
+      data: {points}
+      snap_first: {snaps}
+    vibrato: {vibrato}
+"""
 
 
 def blank(songs: Sequence[Song]) -> bytes:
@@ -29,26 +54,26 @@ def blank(songs: Sequence[Song]) -> bytes:
 
 def project_of(tracks: Sequence[tuple[str, Sequence[UtauNote]]], tempo: Tempo) -> bytes:
     """A project with a track for each name and its notes, which are in order."""
-    clips = [
-        {"name": _Text(name), "track_no": k, "position": 0, "notes": [*map(_note, _long_enough(notes))], "curves": []}
-        for k, (name, notes) in enumerate(tracks)
+    expressions = [
+        _curve_kind("dynamics", "dyn", QUIETEST - 1, LOUDEST),
+        _curve_kind("pitch deviation", "pitd", -FURTHEST_CENTS, FURTHEST_CENTS),
     ]
-    project = {
+    settings = {
         "name": "Voice",
         "ustx_version": "0.6",  # OpenUtau looks for this key in the first ten lines.
         "resolution": TICKS_PER_QUARTER,
         "bpm": tempo.changes[0][1],
         "time_signatures": [{"bar_position": 0, "beat_per_bar": 4, "beat_unit": 4}],
         "tempos": [{"position": round(at * TICKS_PER_QUARTER), "bpm": bpm} for at, bpm in tempo.changes],
-        "expressions": {
-            "dyn": _curve_kind("dynamics", "dyn", QUIETEST - 1, LOUDEST),
-            "pitd": _curve_kind("pitch deviation", "pitd", -FURTHEST_CENTS, FURTHEST_CENTS),
-        },
-        "tracks": [{"phonemizer": "OpenUtau.Core.DefaultPhonemizer", "track_name": _Text(name)} for name, _ in tracks],
-        "voice_parts": clips,
-        "wave_parts": [],
+        "expressions": {kind["abbr"]: kind for kind in expressions},
     }
-    return yaml.dump(project, Dumper=_Dumper, sort_keys=False, allow_unicode=True, encoding="utf-8")
+    # Names and notes are written from templates, since PyYAML takes 20 times as long over them.
+    lines = [yaml.safe_dump(settings, sort_keys=False), "tracks:\n"]
+    lines += [_TRACK.format(name=quoted(name)) for name, _ in tracks]
+    lines.append("voice_parts:\n")
+    for number, (name, notes) in enumerate(tracks):
+        lines += [_CLIP.format(name=quoted(name), number=number), *map(_note, _long_enough(notes))]
+    return "".join([*lines, "wave_parts: []\n"]).encode()
 
 
 def _utau_notes(song: Song) -> list[UtauNote]:
@@ -84,28 +109,22 @@ def _long_enough(notes: Sequence[UtauNote]) -> list[UtauNote]:
     return fitted
 
 
-def _note(note: UtauNote) -> dict[str, Any]:
-    return {
-        "position": note.start,
-        "duration": note.end - note.start,
-        "tone": round(note.tone),
-        "lyric": _Text(note.lyric),
-        "pitch": {"data": [point._asdict() for point in note.points], "snap_first": note.snaps},
-        "vibrato": dict(zip(VIBRATO_KEYS, note.vibrato, strict=True)),
-    }
+def _note(note: UtauNote) -> str:
+    timing = {"position": note.start, "duration": note.end - note.start, "tone": round(note.tone)}
+    return _NOTE.format(
+        **timing, lyric=quoted(note.lyric), tuning=_tuning(tuple(note.points), note.snaps, note.vibrato)
+    )
+
+
+@lru_cache(1)  # Most notes have the same.
+def _tuning(points: tuple[Point, ...], snaps: bool, vibrato: Vibrato) -> str:
+    return _TUNING.format(
+        points=on_one_line([point._asdict() for point in points]),
+        snaps=str(snaps).lower(),
+        vibrato=on_one_line(dict(zip(VIBRATO_KEYS, vibrato, strict=True))),
+    )
 
 
 def _curve_kind(name: str, abbreviation: str, lowest: int, highest: int) -> dict[str, Any]:
     kind = {"name": f"{name} (curve)", "abbr": abbreviation, "type": "Curve"}
     return kind | {"min": lowest, "max": highest, "default_value": 0, "is_flag": False}
-
-
-class _Text(str):
-    """Always quoted, because YAML's dialects disagree on which bare words are text."""
-
-
-class _Dumper(yaml.CSafeDumper):
-    """A dumper of our own, so that PyYAML's is left as it is."""
-
-
-_Dumper.add_representer(_Text, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", str(text), '"'))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgpvol.score.song import Tempo
+from mgpvol.score.stretches import between
 
 SHORTEST_NOTE = 10  # Ticks. OpenUtau lengthens a shorter one, and then does not sing the note that it overlaps.
 SPLINE = "sp"
@@ -113,11 +114,6 @@ def shaped_ticks(notes: Sequence[UtauNote], ticks: np.ndarray, timeline: Timelin
         if note.is_shaped:
             shaped[between(ticks, min([note.start, *timeline.of_points(note)]), note.end)] = True
     return shaped
-
-
-def between(ticks: np.ndarray, start: float, end: float) -> slice:
-    """The place in some sorted ticks of those from `start` up to `end`."""
-    return slice(*np.searchsorted(ticks, [start, end]))
 
 
 def _phrases(notes: Sequence[UtauNote]) -> Iterator[Sequence[UtauNote]]:
