@@ -60,5 +60,5 @@ def _sing_hymn(folder: Path, say: Callable[[str], None]) -> None:
     hymn, singer = Score(PAUSE / 2 + np.cumsum(duration) - duration, duration, pitch, lyric), load_singer("nit")
     write_table(folder / "hymn.csv", hymn.columns())
     (flat, rate), (expressive, _) = (sing(singer.perform(hymn, strengths=one)) for one in (Strengths(0, 0, 0), None))
-    write_samples(folder / "hymn.wav", np.r_[flat, np.zeros(round(PAUSE * rate)), expressive], rate)
+    write_samples(folder / "hymn.wav", lambda: [flat, np.zeros(round(PAUSE * rate)), expressive], rate)
     say(f"Listen to {folder / 'hymn.wav'}: Amazing Grace, flat and then as the ready-made singer nit would sing it.")

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mgpvol.audio.frames import HOP
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import FIGURE_SUFFIXES, TABLE_SUFFIXES, PathLike, check_writable, same_file
 from mgpvol.backbone.pitch import to_pitch
 from mgpvol.backbone.tables import write_table
 from mgpvol.score.export import EXPORT_SUFFIXES, MIDI_SUFFIXES, check_export, read_expression, write_expressions
-from mgpvol.score.expression import EXPRESSION_CONTROLLER, WHOLE_SONG, Amendment, Expression, Span, faded
+from mgpvol.score.expression import EXPRESSION_CONTROLLER, WHOLE_SONG, Amendment, Expression, Span
 from mgpvol.score.formats import naming
 from mgpvol.score.formats.midi.controls import check_controls
 from mgpvol.score.song import Song
@@ -140,16 +139,8 @@ class Destination:
 
 def _write_singing(path: PathLike, parts: Mapping[Song, Expression], how: Amendment) -> None:
     """Only the stretches that were asked for, one after another."""
-    from mgpvol.audio.preview import RATE, SAMPLES_IN_FRAME, sing_expression
+    from mgpvol.audio.preview import RATE, sing_together
     from mgpvol.audio.rendering import write_samples
 
-    voices = sorted((sing_expression(song.score, expression) for song, expression in parts.items()), key=len)
-    mix = voices.pop()
-    for voice in voices:
-        mix[: len(voice)] += voice
-    times = np.arange(len(mix) // SAMPLES_IN_FRAME) * HOP
-    if not (wanted := how.spans_hold(times)).all():
-        inside = wanted & np.append(False, wanted[:-1])  # So that each stretch starts from silence.
-        mix *= np.interp(np.arange(len(mix)) / RATE, times, faded(times, inside))
-        mix = mix[np.repeat(wanted, SAMPLES_IN_FRAME)]
-    write_samples(path, mix, RATE)
+    voices = [(song.score, expression) for song, expression in parts.items()]
+    write_samples(path, lambda: sing_together(voices, how.spans_hold), RATE)

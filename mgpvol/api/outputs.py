@@ -128,7 +128,7 @@ def write_prediction(
 
 def sing(performance: Performance) -> tuple[np.ndarray, int]:
     """The performance in a synthetic voice: mono samples from time 0, at about −20 dB of full scale, and their rate."""
-    return sing_expression(performance.score, _expression(performance)), RATE
+    return np.concatenate([*sing_expression(performance.score, _expression(performance))], axis=None), RATE
 
 
 def all_strengths(strength: float, sample: int | None, **sides: float | None) -> Strengths:

@@ -3,6 +3,8 @@
 Each frame has one period of the wave as a table, so the pitch and the level are exactly those that were asked for.
 """
 
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from mgpvol.audio.frames import HOP, Frames, frame_bounds
 from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.voice import BANDWIDTHS, VOWELS
-from mgpvol.score.expression import Expression, bridged, nearest_note
+from mgpvol.score.expression import Expression, bridged, faded, nearest_note
 from mgpvol.score.lyrics import CONSONANTS, sound_classes
 from mgpvol.score.notes import Score
 
@@ -61,8 +63,11 @@ _REPEATED_NOTE = _Consonant(3, -8)  # Without a consonant, nothing else would pa
 _THROUGH_FRAME = np.arange(SAMPLES_IN_FRAME, dtype=np.float32) / SAMPLES_IN_FRAME
 
 
-def sing_expression(score: Score, expression: Expression) -> np.ndarray:
-    """Mono samples at `RATE` from time 0. Without a pitch it sings the written notes, and without a gain evenly."""
+def sing_expression(score: Score, expression: Expression) -> Iterator[np.ndarray]:
+    """Mono samples at `RATE` from time 0, in blocks of (BLOCK frames, SAMPLES_IN_FRAME), of which the last is shorter.
+
+    Without a pitch it sings the written notes, and without a gain evenly.
+    """
     frames = Frames.of(score)
     times = np.arange(frames.number[-1] + 1 + TAIL) * HOP
     if expression.pitch is None:
@@ -75,6 +80,21 @@ def sing_expression(score: Score, expression: Expression) -> np.ndarray:
     formants = gaussian_filter1d(VOWELS[vowel].astype(float), FORMANT_SMOOTHING, axis=0)
     formants *= np.interp(np.median(score.pitch), *TRACT_SCALES)
     return _sound(to_hertz(pitch), formants, voice, hiss + voice * amplitude(BREATH_DB))
+
+
+def sing_together(
+    voices: Sequence[tuple[Score, Expression]], is_wanted: Callable[[np.ndarray], np.ndarray]
+) -> Iterator[np.ndarray]:
+    """The sum of the voices' blocks, with only the frames whose times are wanted. Each stretch fades in and out."""
+    times = np.arange(max(frame_bounds(score)[1][-1] for score, _ in voices) + TAIL + BLOCK) * HOP
+    wanted = is_wanted(times)
+    fade = faded(times, wanted & np.append(wanted.all(), wanted[:-1]))
+    blocks = zip_longest(*(sing_expression(*voice) for voice in voices), fillvalue=np.zeros((0, SAMPLES_IN_FRAME)))
+    for first, parts in zip(range(0, np.flatnonzero(wanted).max(initial=0) + 1, BLOCK), blocks, strict=False):
+        mix = np.zeros((max(map(len, parts)), SAMPLES_IN_FRAME), np.float32)
+        for part in parts:
+            mix[: len(part)] += part
+        yield (mix * _between_frames(fade[first : first + len(mix) + 1]))[wanted[first : first + len(mix)]]
 
 
 def _articulation(score: Score, frames: Frames, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -96,17 +116,15 @@ def _articulation(score: Score, frames: Frames, times: np.ndarray) -> tuple[np.n
     return vowel, voice_db, hiss_db
 
 
-def _sound(hertz: np.ndarray, formants: np.ndarray, voice: np.ndarray, hiss: np.ndarray) -> np.ndarray:
+def _sound(hertz: np.ndarray, formants: np.ndarray, voice: np.ndarray, hiss: np.ndarray) -> Iterator[np.ndarray]:
     """The samples between the frames, on each of which the RMS of the `voice` and of the `hiss` is given."""
-    samples = np.zeros((len(hertz) - 1, SAMPLES_IN_FRAME), np.float32)
     noise, cycles = _noise(BLOCK * SAMPLES_IN_FRAME).reshape(BLOCK, -1), 0.0
-    for start in range(0, len(samples), BLOCK):
+    for start in range(0, len(hertz) - 1, BLOCK):
         block = slice(start, start + BLOCK + 1)  # With the frame that the last one fades into.
         periods = _periods(hertz[block], formants[block]) * voice[block, None].astype(np.float32)
         phase = cycles + np.cumsum(_between_frames(hertz[block] / RATE), dtype=float)
         wave, cycles = _played(periods, (phase - np.floor(phase)).reshape(-1, SAMPLES_IN_FRAME)), phase[-1] % 1
-        samples[start : start + BLOCK] = wave + noise[: len(wave)] * _between_frames(hiss[block])
-    return samples.ravel()
+        yield wave + noise[: len(wave)] * _between_frames(hiss[block])
 
 
 def _periods(hertz: np.ndarray, formants: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Writing audio: new samples, or a recording again with a gain that changes over time."""
 
-import io
 import os
-from collections.abc import Iterator
+import wave
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -44,12 +45,22 @@ def render(audio: PathLike, gain_db: np.ndarray, out: PathLike, channel: int | N
     return float(decibels(1 / trim))
 
 
-def write_samples(out: PathLike, samples: np.ndarray, rate: int) -> None:
-    """Write a 16-bit WAV file, lowered as a whole if it would clip."""
-    trim = HEADROOM / max(float(np.abs(samples).max(initial=0)), HEADROOM)
-    soundfile.write(wave := io.BytesIO(), trim * samples, rate, "PCM_16", format="WAV")
+def write_samples(out: PathLike, blocks: Callable[[], Iterable[np.ndarray]], rate: int) -> None:
+    """Write mono `blocks` as a 16-bit WAV file. If they would clip, they are made again and lowered as a whole."""
     with atomic_write(out) as draft:
-        draft.write_bytes(wave.getbuffer())
+        if (peak := _write_wave(draft, blocks(), rate)) > HEADROOM:
+            _write_wave(draft, (HEADROOM / peak * block for block in blocks()), rate)
+
+
+def _write_wave(path: Path, blocks: Iterable[np.ndarray], rate: int) -> float:
+    """Returns the peak."""
+    peak = 0.0
+    with path.open("wb") as file, wave.open(file, "wb") as sound:
+        sound.setparams((1, 2, rate, 0, "NONE", ""))
+        for block in blocks:
+            peak = max(peak, float(np.abs(block).max(initial=0)))
+            sound.writeframesraw(np.rint(np.iinfo(np.int16).max * block.clip(-1, 1)).astype(np.int16).tobytes())
+    return peak
 
 
 def _subtype(source: AudioFile) -> str:

@@ -119,3 +119,9 @@ def test_any_bytes_give_finite_numbers_or_one_line(path, header, body):
         assert np.isfinite(read_table(path, LABELS, headerless=True).numbers("frequency")).all()
     except InputError as error:
         assert str(error).startswith(str(path)) and "\n" not in str(error)
+
+
+def test_a_table_that_is_written_in_blocks_is_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("mgpvol.backbone.tables.writing.ROWS_AT_ONCE", 2)
+    write_table(path := tmp_path / "long.csv", {"n": np.arange(5), "text": "abcde"})
+    assert path.read_text() == "n,text\n0,a\n1,b\n2,c\n3,d\n4,e\n"
