@@ -1,7 +1,9 @@
 import math
 
 import mido
+import pytest
 
+from mgpvol.score.export import write_dynamics
 from mgpvol.score.formats import read_song, read_songs
 
 
@@ -33,3 +35,11 @@ def test_all_parts_are_those_with_lyrics_and_none_is_read_twice(files):
     path = files.musicxml(files.note(48), others=[[files.note(60, lyric="la")], [files.note(64, lyric="la")]])
     assert [song.part.name for song in read_songs(path, None)] == ["Line 1", "Line 2"]
     assert [song.score.pitch[0] for song in read_songs(path, ["3", "Line 2", 1])] == [64, 48]
+
+
+@pytest.mark.parametrize("suffix", [".mid", ".ustx"])
+def test_a_new_project_has_the_score_s_bar_lines(files, suffix):
+    path = files.musicxml(*(files.note(60, sixteenths) for sixteenths in (4, 12, 12, 14, 16)))
+    write_dynamics(out := files.new(suffix), path, [0, 1], [0, 1])
+    bars = [read_song(out).bars.quarters(bar, bar)[0] for bar in range(1, 6)]
+    assert bars == [(0, 1), (1, 4), (4, 7), (7, 10.5), (10.5, 14.5)]

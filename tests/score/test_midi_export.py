@@ -109,3 +109,10 @@ def test_several_parts_each_get_their_own(files):
 def test_openutau_s_hold_becomes_a_melisma(files):
     mgpvol.write_performance(perform(mgpvol.Score([0, 1], [1, 1], [60, 62], ["la", "+~"])), out := files.new(".mid"))
     assert [message.text for message in mido.MidiFile(out) if message.type == "lyrics"] == ["la", "-"]
+
+
+def test_a_range_among_notes_without_dynamics_is_said_to_be_softer(files, bent, caplog):
+    exported(files, bent, seconds=(0, 1))
+    assert "full level" not in caplog.text
+    exported(files, files.midi(notes(60, 62)), seconds=(0, 1))
+    assert "full level" in caplog.text

@@ -40,6 +40,7 @@ TEMPO_BYTES = 3
 INDEPENDENT_TRACKS = 2  # The type of file whose tracks each keep their own time.
 _FRAME_RATES = {29: 29.97}  # The one SMPTE rate that is not its own number.
 _CHANNELS = [channel for channel in range(16) if channel != DRUM_CHANNEL]
+_METRONOME = 24, 8  # A time signature's last bytes: a click on each quarter, which has eight 32nds.
 _OPENUTAU_HOLD = re.compile(r"\+[~*]")
 _VOCALOID_TEXT = b"DM:0000:"
 
@@ -124,14 +125,17 @@ def read(path: Path, part: PartName, encoding: str | None) -> Song:
 
 
 def blank(songs: Sequence[Song]) -> bytes:
-    """A file with a track and a channel for each song, in the tempo that they share. Its text is in UTF-8."""
+    """A file with a track and a channel for each song, in the tempo and bars that they share. Text is UTF-8."""
     conductor = []
     for quarter, bpm in songs[0].tempo.changes:
         microseconds = min(round(MICROSECONDS_A_MINUTE / bpm), 256**TEMPO_BYTES - 1)
         tick = round(quarter * TICKS_PER_QUARTER)
         conductor.append(meta_row(tick, TEMPO, microseconds.to_bytes(TEMPO_BYTES)))
+    for _, quarter, beats, unit in (songs[0].bars or Bars()).signatures():
+        data = bytes([beats, unit.bit_length() - 1, *_METRONOME])
+        conductor.append(meta_row(round(quarter * TICKS_PER_QUARTER), TIME_SIGNATURE, data))
     voices = [_track(song, _CHANNELS[k % len(_CHANNELS)]) for k, song in enumerate(songs)]
-    return MidiFile(1, TICKS_PER_QUARTER, [np.array(conductor, EVENT), *voices]).to_bytes()
+    return MidiFile(1, TICKS_PER_QUARTER, [in_order(np.array(conductor, EVENT)), *voices]).to_bytes()
 
 
 def _track(song: Song, channel: int) -> np.ndarray:

@@ -68,6 +68,8 @@ class Channel:
         new = channel_events(ticks[changes], CONTROLLER, self.part.channel, how.controller, values[changes])
         if np.isin(old.ticks, ticks[covered]).any() and not how.add:
             log.warning("%s: Replaced its controller %d. --add (add=True) adds to it.", self.part.name, how.controller)
+        if len(old.ticks) == 1 and not how.notes(self.song.score).all():
+            log.warning("%s: The other notes stay at full level, above these. Write them too.", self.part.name)
         return self._without(lambda track: controls.is_controller(track, how.controller), ticks[covered])._with(new)
 
     def with_pitch(self, expression: Expression, how: Amendment) -> "Channel":

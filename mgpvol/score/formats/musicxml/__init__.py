@@ -7,7 +7,7 @@ from itertools import accumulate, zip_longest
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from mgpvol.score.bars import Bars, Stretch
+from mgpvol.score.bars import Bars, Run
 from mgpvol.score.dynamics import ROUNDING, WrittenDynamics
 from mgpvol.score.formats.musicxml.bars import Bar, read_bars
 from mgpvol.score.formats.musicxml.document import holds_notes, load
@@ -79,7 +79,7 @@ def _played_bars(part: Element, bars: Sequence[Bar], order: Sequence[int]) -> Ba
         printed = re.match(r"\s*([0-9]{1,9})", label)
         numbers.append(int(printed[1]) if printed else numbers[-1])
     starts = accumulate((bars[index].length for index in order), initial=0.0)
-    return Bars([Stretch(numbers[k + 1], start, bars[k].length) for k, start in zip(order, starts, strict=False)])
+    return Bars([Run(numbers[k + 1], start, bars[k].length) for k, start in zip(order, starts, strict=False)])
 
 
 def _played_tempo(bars: Sequence[Bar], order: Sequence[int]) -> Tempo:

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from mgpvol.score.bars import Bars
 from mgpvol.score.formats.ustx.notes import SHORTEST_NOTE, VIBRATO_KEYS, Point, UtauNote, Vibrato
 from mgpvol.score.formats.ustx.yaml_text import on_one_line, quoted
 from mgpvol.score.lyrics import UNKNOWN, sound_classes
@@ -48,11 +49,11 @@ _TUNING = """\
 
 
 def blank(songs: Sequence[Song]) -> bytes:
-    """A project of the songs' notes and lyrics, in the tempo that they share."""
-    return project_of([(song.part.name, _utau_notes(song)) for song in songs], songs[0].tempo)
+    """A project of the songs' notes and lyrics, in the tempo and the bars that they share."""
+    return project_of([(song.part.name, _utau_notes(song)) for song in songs], songs[0].tempo, songs[0].bars)
 
 
-def project_of(tracks: Sequence[tuple[str, Sequence[UtauNote]]], tempo: Tempo) -> bytes:
+def project_of(tracks: Sequence[tuple[str, Sequence[UtauNote]]], tempo: Tempo, bars: Bars | None = None) -> bytes:
     """A project with a track for each name and its notes, which are in order."""
     expressions = [
         _curve_kind("dynamics", "dyn", QUIETEST - 1, LOUDEST),
@@ -63,7 +64,10 @@ def project_of(tracks: Sequence[tuple[str, Sequence[UtauNote]]], tempo: Tempo) -
         "ustx_version": "0.6",  # OpenUtau looks for this key in the first ten lines.
         "resolution": TICKS_PER_QUARTER,
         "bpm": tempo.changes[0][1],
-        "time_signatures": [{"bar_position": 0, "beat_per_bar": 4, "beat_unit": 4}],
+        "time_signatures": [
+            {"bar_position": before, "beat_per_bar": beats, "beat_unit": unit}
+            for before, _, beats, unit in (bars or Bars()).signatures()
+        ],
         "tempos": [{"position": round(at * TICKS_PER_QUARTER), "bpm": bpm} for at, bpm in tempo.changes],
         "expressions": {kind["abbr"]: kind for kind in expressions},
     }

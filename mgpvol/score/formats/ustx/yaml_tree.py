@@ -98,12 +98,11 @@ class Tree:
     def _mapping(self, start: Any, depth: int) -> Fields:
         mapping = Fields(start.start_mark.line, start.flow_style)
         while event := self._next_inside(start):
-            if not mapping:
-                mapping.start = event.start_mark.index
-            key = text(self._node(event, depth))
+            key_start, key = event.start_mark.index, text(self._node(event, depth))
+            mapping.start = mapping.start if mapping else key_start
             mapping[key] = self._node(next(self._events), depth)
             if key == self._editable:
-                mapping.span = event.start_mark.index, self._end
+                mapping.span = key_start, self._end
         return mapping
 
     def _next_inside(self, start: Any) -> Any:
