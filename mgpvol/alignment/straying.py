@@ -13,8 +13,9 @@ from mgpvol.score.notes import Score
 Span = tuple[float, float]  # A start and an end, in seconds of the recording.
 
 SAME_TUNE = 0.62  # Fit for each second of voice. Amateurs get about 0.72, and another tune, once bent, about 0.45.
-WORSE_THAN_USUAL = 0.17  # An accurate singer's passages all come nearer than this to their better ones.
+WORSE_THAN_USUAL = 0.15  # An accurate singer's passages all come nearer than this to their better ones.
 JUMP = 0.3  # Seconds of fit for skipping notes: too little to be a change of tune by itself.
+SPILL, MOST_IN_A_REST = 0.1, 0.3  # Seconds of voice that any rest holds, and the most fit that more of it can lose.
 TURN_COST = 0.4  # Seconds of fit that it takes to believe in a change of tune. A wrong note or two lose less.
 RETURN_COST = 0.5  # And to believe in a second stretch of the score's, as a few notes of any tune fit by luck.
 LONGEST_BREATH = 0.5  # Seconds. Singing with shorter gaps is one passage.
@@ -28,7 +29,7 @@ def other_tunes(score: Score, melody: Melody, warp: Warp) -> list[Span]:
     if not len(visited):
         return []
     notes, start, end = score.select(visited), warp.start[visited], warp.end[visited]
-    # The take is cut into gaps and notes by turns. A gap counts only where it stands in for missing notes.
+    # The take is cut into gaps and notes by turns.
     edges = np.r_[0, np.c_[start, end].ravel(), melody.end]
     voice = melody.voiced(edges[:-1], edges[1:])
     fit = _fit(notes, melody, start, end, warp.key)
@@ -37,7 +38,9 @@ def other_tunes(score: Score, melody: Melody, warp: Warp) -> list[Span]:
     jumps = np.diff(visited, prepend=-1, append=len(score)) > 1
     surplus = np.empty(len(voice))
     surplus[1::2] = fit - least * voice[1::2]
-    surplus[::2] = jumps * (-least * voice[::2] - JUMP)
+    # A path through another tune waits in the rests for a phrase that fits. One remark in a rest is no change of tune.
+    in_rests = np.clip(least * (voice[::2] - SPILL), 0, MOST_IN_A_REST)
+    surplus[::2] = -np.where(jumps, least * voice[::2] + JUMP, in_rests)
     # A stretch takes in the gaps on both sides, where the path may have waited through more of that tune.
     return [(edges[first // 2 * 2], edges[stop // 2 * 2 + 1]) for first, stop in runs(_straying(surplus))]
 
