@@ -37,7 +37,7 @@ def plainly_fits(score: Score, melody: Melody, key: float) -> bool:
 
 def same_song(score: Score, melody: Melody, warp: Warp) -> bool:
     """A few seconds of any song can be bent to fit another, so a short take must fit better."""
-    return _similarity(score, melody, warp) >= min(SURELY_SAME_SONG, SAME_SONG + LUCK / melody.voiced_seconds)
+    return similarity(score, melody, warp) >= min(SURELY_SAME_SONG, SAME_SONG + LUCK / melody.voiced_seconds)
 
 
 def sung_key(score: Score, melody: Melody) -> float:
@@ -98,7 +98,7 @@ def over_passages(score: Score, values: np.ndarray) -> np.ndarray:
     return totals[stop] - totals[first]
 
 
-def _similarity(score: Score, melody: Melody, warp: Warp) -> float:
+def similarity(score: Score, melody: Melody, warp: Warp) -> float:
     """The mean of a strict measure, the path's evidence, and a lenient one, the voice that is anywhere near its note.
 
     An amateur misses most notes by a little, while another song misses some by a lot.

@@ -19,6 +19,7 @@ class Summary:
         self._folder = folder
         self.root = folder.parent if folder.is_file() else folder  # Files are named from here.
         self._unused: dict[str, list[Path]] = defaultdict(list)
+        self._songs: list[Sequence[Path]] = []
         self._level = logging.INFO
 
     def pass_over(self, path: Path, reason: str) -> None:
@@ -29,6 +30,10 @@ class Summary:
         """Note a file that was probably meant to be used. It makes the summary a warning."""
         self.pass_over(path, reason)
         self._level = logging.WARNING
+
+    def one_song(self, takes: Sequence[Path]) -> None:
+        """Note takes that were found to sing the same tune."""
+        self._songs.append(takes)
 
     def report(self, used: Sequence[Pair]) -> None:
         """Log the summary, as one message. There is none if every file was used, each take with its namesake."""
@@ -47,6 +52,7 @@ class Summary:
         ]
         if guesses:
             lines.append(f"  Paired {listed(guesses)}.")
+        lines += [f"  One song, by their tune: {listed(list(map(self._name, song)))}." for song in self._songs]
         for reason, paths in self._unused.items():
             lines.append(f"  Not used. {reason}: {listed([self._name(path) for path in dict.fromkeys(paths)])}.")
         if len(lines) > 1 or unscored:

@@ -13,9 +13,10 @@ from mgpvol.alignment.align import Alignment, align_takes
 from mgpvol.alignment.folders import pair_files
 from mgpvol.alignment.grouping import Label, label_takes, name_songs
 from mgpvol.alignment.hearing import Hearing
-from mgpvol.alignment.names import take_names
+from mgpvol.alignment.names import readable, take_names
 from mgpvol.alignment.pairing import Pair, Source
 from mgpvol.alignment.reading import Reading
+from mgpvol.alignment.repeats import same_tunes
 from mgpvol.alignment.summary import Summary
 from mgpvol.alignment.transcription import transcribe
 from mgpvol.audio.frames import HOP, Frames
@@ -123,8 +124,19 @@ def _read(
     for name, one in zip(names, kept, strict=True):
         singer, song = labels[one.pair]
         takes[singer].append(_take(name, song, one, reading))
+    by_singer = {singer: _with_songs_by_tune(own, summary) for singer, own in takes.items()}
     summary.report([one.pair for one in kept])
-    return dict(takes)
+    return by_singer
+
+
+def _with_songs_by_tune(takes: list[Take], summary: Summary) -> list[Take]:
+    """One singer's takes, where those that no score, folder or pattern gives a song have that of their tune."""
+    loose = [take for take in takes if take.timing == "transcribed" and take.song == readable(take.path.stem)]
+    songs = {}
+    for group in same_tunes([take.score for take in loose], [take.track for take in loose]):
+        songs |= {loose[k]: loose[group[0]].song for k in group}
+        summary.one_song([loose[k].path for k in group])
+    return [replace(take, song=songs.get(take, take.song)) for take in takes]
 
 
 def _usable(candidates: list[_Candidate], reading: Reading, summary: Summary) -> list[_Candidate]:

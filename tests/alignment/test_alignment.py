@@ -6,6 +6,7 @@ import pytest
 
 from mgpvol.alignment.agreement import USUAL_LEAD
 from mgpvol.alignment.align import align, align_takes
+from mgpvol.alignment.repeats import same_tunes
 from mgpvol.alignment.straying import unscored_singing
 from mgpvol.score.notes import Score
 
@@ -159,3 +160,9 @@ def test_a_very_short_score(notes):
     score = Score(np.arange(notes), np.ones(notes), 60 + 2 * np.arange(notes))
     found = align(score, sung(warped(score, lambda t: t + 2)))
     np.testing.assert_allclose(found.score.onset, score.onset + 2, atol=0.03)
+
+
+def test_takes_of_one_tune_are_found_in_any_key_and_tempo():
+    scores = [tune(seed, 24) for seed in (0, 1, 2, 3, 4, 5, 6, 1, 5, 1)]
+    scores[7:] = [replace(warped(one, lambda t: 1.2 * t + np.sin(t / 3)), pitch=one.pitch + 2.3) for one in scores[7:]]
+    assert same_tunes(scores, [sung(score, hop=0.04) for score in scores]) == [[1, 7, 9], [5, 8]]

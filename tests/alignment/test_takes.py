@@ -47,6 +47,15 @@ def test_recordings_without_scores_are_transcribed(folder, takes_folder):
     assert found.duration.sum() == pytest.approx(mgpvol.read_score(takes_folder / "tune0.csv").duration.sum(), rel=0.15)
 
 
+def test_transcribed_takes_of_one_tune_are_one_song(folder, caplog):
+    SyntheticSinger().record(mgpvol.read_score(folder / "tune1.csv"), folder / "retake.wav", np.random.default_rng(0))
+    for path in folder.glob("*.csv"):
+        path.unlink()
+    with caplog.at_level(logging.INFO, "mgpvol"):
+        assert [take.song for take in read_takes(folder, spice.estimate)] == ["retake", "tune0", "retake", "tune2"]
+    assert "One song, by their tune: retake.wav and tune1.wav." in caplog.text
+
+
 @pytest.mark.parametrize("align", [True, False])
 @pytest.mark.parametrize(
     ("change", "words"),
