@@ -4,16 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from anyascii import anyascii
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from mgpvol.fonts import Fonts
 from mgpvol.score.expression import Span
 from mgpvol.score.notes import Score
 
@@ -29,11 +27,6 @@ LETTER_WIDTH = 0.07  # Of a Latin letter in a lyric. A character of the East Asi
 
 _NOTE_NAMES = ("C", "C♯", "D", "E♭", "E", "F", "F♯", "G", "A♭", "A", "B♭", "B")
 _FIRST_WIDE_CHARACTER = "\u1100"
-# matplotlib's own font comes first, and then those for East Asian scripts that come with Linux, macOS and Windows.
-_FONTS = (
-    *("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans CJK SC", "Hiragino Sans", "PingFang SC", "Apple SD Gothic Neo"),
-    *("Yu Gothic", "Microsoft YaHei", "Malgun Gothic"),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +49,7 @@ def plot_piano_roll(lines: Sequence[Line], unit: str, span: Span = (-math.inf, m
     has_curves = any(line.curves for line in lines)
     row_height = PITCH_HEIGHT + has_curves * CURVE_HEIGHT + ROW_GAP
     figure = Figure((WIDTH, TOP + len(rows) * row_height))
-    fonts, rolls, panels = _Fonts(), [], []
+    fonts, rolls, panels = Fonts(), [], []
     for number, row in enumerate(rows):
         top = TOP + number * row_height
         rolls.append(_axes(figure, top, PITCH_HEIGHT, row))
@@ -102,7 +95,7 @@ def _axes(figure: Figure, top: float, height: float, row: Span) -> Axes:
     return ax
 
 
-def _draw_notes(ax: Axes, lines: Sequence[Line], row: Span, fonts: "_Fonts") -> None:
+def _draw_notes(ax: Axes, lines: Sequence[Line], row: Span, fonts: Fonts) -> None:
     seconds_per_letter = LETTER_WIDTH * (row[1] - row[0]) / (WIDTH - LEFT - RIGHT)
     pitches = np.concatenate([line.score.pitch[_notes_in(line.score, row)] for line in lines])
     for k, line in enumerate(lines):
@@ -145,18 +138,3 @@ def _draw_curves(ax: Axes, lines: Sequence[Line], row: Span, unit: str) -> None:
 def _legend_entries(axes: Sequence[Axes]) -> tuple[list, list[str]]:
     entries = [ax.get_legend_handles_labels() for ax in axes]
     return [handle for handles, _ in entries for handle in handles], [name for _, names in entries for name in names]
-
-
-class _Fonts:
-    """The installed fonts for users' text, and the `style` that sets a text in them and never as a formula."""
-
-    def __init__(self) -> None:
-        installed = set(font_manager.get_font_names())
-        families = [family for family in _FONTS if family in installed]
-        fonts = [font_manager.get_font(font_manager.findfont(family)) for family in families]
-        self._letters = {chr(code) for font in fonts for code in font.get_charmap()}
-        self.style: dict[str, Any] = {"family": families, "parse_math": False}
-
-    def legible(self, text: str) -> str:
-        """The text as it is if the fonts have its letters, and else in Latin ones."""
-        return text if self._letters.issuperset(text) else anyascii(text)

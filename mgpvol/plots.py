@@ -10,10 +10,11 @@ from matplotlib.patches import Ellipse, Polygon
 
 from mgpvol.analysis.comparison import Comparison
 from mgpvol.analysis.evaluation import LEVELS, Evaluation
-from mgpvol.analysis.profile import Profile
+from mgpvol.analysis.profile import TYPICAL, Profile
 from mgpvol.audio.frames import HOP
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write
+from mgpvol.fonts import Fonts
 from mgpvol.singing.curve import Curve
 from mgpvol.singing.observations import Observations
 from mgpvol.singing.singer import Singer
@@ -109,6 +110,7 @@ def plot_evaluation(evaluation: Evaluation, axes: Sequence[Axes] | None = None) 
         errors.bar(np.arange(2) + width * (k + 0.5) - 0.4, [scores.rmse, scores.crps], width, label=name)
         calibration.plot(LEVELS, scores.below, label=name)
     errors.set(xticks=[0, 1], xticklabels=["RMSE", "CRPS"], ylabel=f"Held-out error ({evaluation.unit})")
+    errors.set_title(evaluation.target.capitalize(), parse_math=False)
     calibration.plot([0, 1], [0, 1], ":", color="grey", label="calibrated")
     calibration.set(xlabel="Level of the predicted quantile", ylabel="Share of frames below it")
     errors.legend()
@@ -117,19 +119,24 @@ def plot_evaluation(evaluation: Evaluation, axes: Sequence[Axes] | None = None) 
 
 
 def plot_comparison(comparison: Comparison, axes: Sequence[Axes] | None = None) -> Sequence[Axes]:
-    """On four axes, with 90% intervals: a typical note's volume and pitch, and the two figures that differ most."""
-    volume, pitch, *others = axes = axes or new_axes(4, (14, max(3.6, 0.25 * len(comparison.profiles))))
-    for k, profile in enumerate(comparison.profiles.values()):
-        plot_typical_note(profile, "volume", volume, f"C{k}")
-        plot_typical_note(profile, "pitch", pitch, f"C{k}")
-    names = [name.replace("$", r"\$") for name in comparison.profiles]  # A name is not maths.
-    for ax, figure in zip(others, comparison.most_telling(), strict=False):
-        for k, profile in enumerate(comparison.profiles.values()):
+    """On four axes, with 90% intervals: a typical note's volume and pitch, and the figures that differ most.
+
+    Where no singer has a typical note, as with copies for sharing, further figures take its place.
+    """
+    profiles, fonts = comparison.profiles.values(), Fonts()
+    axes = axes or new_axes(4, (14, max(3.6, 0.25 * len(profiles))))
+    sides = [side for side in TYPICAL if any(side in profile.typical_note for profile in profiles)]
+    for ax, side in zip(axes, sides, strict=False):
+        for k, profile in enumerate(profiles):
+            plot_typical_note(profile, side, ax, f"C{k}")
+    names = list(map(fonts.legible, comparison.profiles))
+    for ax, figure in zip(axes[len(sides) :], comparison.most_telling(), strict=False):
+        for k, profile in enumerate(profiles):
             if found := profile.figures.get(figure):
                 ax.plot([found.low, found.high], [k, k], color=f"C{k}")
                 ax.plot(found.value, k, "o", color=f"C{k}")
         ax.set(title=figure.label, xlabel=figure.unit, ylim=(len(names) - 0.5, -0.5))
-        ax.set_yticks(range(len(names)), names)
+        ax.set_yticks(range(len(names)), names, **fonts.style)
     return axes
 
 

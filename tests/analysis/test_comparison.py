@@ -11,8 +11,12 @@ from typer.testing import CliRunner
 
 import mgpvol
 from mgpvol import plots
+from mgpvol.analysis.profile import Profile
+from mgpvol.api.plan import Plan
 from mgpvol.audio.synthetic import SyntheticSinger, random_tune
 from mgpvol.cli import app
+from mgpvol.singing.habits.summary import Habits
+from mgpvol.singing.targets.volume import Volume
 
 RELEASED = Path(__file__).parents[1] / "storage" / "released"
 
@@ -49,6 +53,13 @@ def test_the_figure_shows_the_habits_that_differ_most(comparison):
     assert {first.get_title(), second.get_title()} < {"Louder when higher", "Vibrato rate", "Glide between notes"}
 
 
+@pytest.mark.filterwarnings("error")
+def test_singers_without_typical_notes_fill_the_figure_under_names_in_any_script(tmp_path):
+    axes = plots.plot_comparison(mgpvol.compare({"初音": "nit", "$\\x$": "pjs"}))
+    plots.save(axes[0], tmp_path / "singers.png")
+    assert all(len(ax.lines) == 4 for ax in axes)
+
+
 def test_scores_change_no_figure_but_their_own(studio, comparison, tmp_path):
     shutil.copytree(studio / "singers" / "rising", tmp_path / "bare", ignore=shutil.ignore_patterns("*.csv"))
     bare = mgpvol.compare(tmp_path / "bare")
@@ -63,8 +74,8 @@ def test_clips_of_one_song_do_not_narrow_an_interval(tmp_path):
     for song, rate in enumerate([5, 6]):
         for clip in range(3):
             KnownSinger(vibrato_rate=(rate, rate)).record(tmp_path / f"her_{song}_{clip}.wav", rng, 1, score=False)
-    singer = mgpvol.fit(tmp_path, target="pitch", sweeps=2, chains=1)
-    found = mgpvol.compare({"her": singer}).profiles["her"]["vibrato_rate"]
+    plan = Plan.of(target="pitch")
+    found = Profile.of(Habits.of(plan.read(tmp_path), plan.targets))["vibrato_rate"]
     assert (found.songs, found.high - found.value) == (
         2,
         pytest.approx(6.31 * 0.5, rel=0.1),
@@ -83,7 +94,7 @@ def test_a_saved_singer_has_the_figures_of_its_folder(rising, comparison, studio
 
 
 def test_without_habits_the_training_frames_give_figures_and_the_models_name_the_singer(rising, studio):
-    falling = mgpvol.fit(studio / "singers" / "falling", "paper", experts=12, sweeps=4, chains=1)
+    falling = mgpvol.fit(studio / "singers" / "falling", "paper", target="volume", experts=30, sweeps=4, chains=1)
     singers = {"falling": replace(falling, habits=None), "rising": rising}
     comparison = mgpvol.compare(singers, studio / "new" / "rising.wav")
     slope = comparison.profiles["falling"]["volume_per_octave"]
@@ -99,8 +110,9 @@ def test_released_files_are_compared_and_what_they_cannot_show_is_null(unseen):
     assert (first["figure"], first["low"]) == ("volume_per_octave", None)
 
 
-def test_densities_of_unlike_quantities_are_refused(singer, takes_folder, unseen):
-    linear = mgpvol.fit(takes_folder, target="volume", scale="linear", sweeps=2, align=False)
+def test_densities_of_unlike_quantities_are_refused(unseen):
+    singer = mgpvol.load("nit")
+    linear = replace(singer, models=(replace(singer.model(), target=Volume("linear")),))
     with pytest.raises(mgpvol.InputError, match="b: its volume is in × median, and a's in dB"):
         mgpvol.compare({"a": singer, "b": linear}, unseen)
 
