@@ -40,6 +40,12 @@ def singer(takes_folder):
 
 
 @pytest.fixture(scope="session")
+def singer_file(singer, tmp_path_factory):
+    singer.save(path := tmp_path_factory.mktemp("singer") / "her.mgpvol")
+    return path
+
+
+@pytest.fixture(scope="session")
 def paper_singer(takes_folder):
     return mgpvol.fit(takes_folder, "paper", experts=12, sweeps=8, draws=2)
 

@@ -27,9 +27,9 @@ def test_each_experts_ellipse_holds_most_of_its_frames(paper_singer):
 
 
 def test_a_gate_of_one_input_is_drawn_against_the_data(takes_folder, takes):
-    singer = mgpvol.fit(takes_folder, target="volume", concentration=1, sweeps=4)
+    singer = mgpvol.fit(takes_folder / "tune0.wav", target="volume", concentration=1, sweeps=4, chains=1)
     ax = plots.plot_gate(singer)
-    np.testing.assert_allclose(ax.collections[0].get_offsets()[:, 1], np.hstack([t.values for t in takes]), atol=1e-9)
+    np.testing.assert_allclose(ax.collections[0].get_offsets()[:, 1], takes[0].values, atol=1e-9)
     assert len(ax.containers) == len(np.unique(singer.fitted.posterior.draws[-1].sites["assignment"]))
 
 
@@ -44,16 +44,3 @@ def test_assignments_lie_on_the_sung_contour(paper_singer, takes, sung):
     np.testing.assert_allclose(points, np.c_[takes[1].frames.number / 100, takes[1].values], atol=1e-9)
     with pytest.raises(InputError, match="unseen: the singer did not learn"):
         plots.plot_assignments(paper_singer, sung)
-
-
-def test_an_evaluation_shows_the_mixture_ahead_and_its_calibration(takes_folder):
-    evaluation = mgpvol.evaluate(takes_folder, folds=3, sweeps=10, chains=1)
-    errors, calibration = plots.plot_evaluation(evaluation)
-    crps = {bars.get_label(): bars[1].get_height() for bars in errors.containers}
-    assert crps["mixture"] < 0.6 * crps["constant"]
-    (line,) = (line for line in calibration.lines if line.get_label() == "mixture")
-    np.testing.assert_array_equal(line.get_ydata(), evaluation.methods["mixture"].below)
-    assert line.get_ydata()[9] == pytest.approx(0.5, abs=0.1)
-    rmse = {name: [scores.rmse] for name, scores in evaluation.methods.items()}
-    drawn = {line.get_label(): line.get_ydata()[0] for line in plots.plot_rmse([2], rmse).lines}
-    assert min(drawn, key=drawn.get) != "constant"

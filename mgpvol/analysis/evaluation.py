@@ -83,7 +83,7 @@ class Evaluation:
         ]
         if self.phrasing:
             rows.append(f"phrasing, RMS dB: {', '.join(f'{name} {db:.2f}' for name, db in self.phrasing.items())}")
-        title = f"{self.frames} held-out frames, {self.split}; errors in {self.unit}"
+        title = f"{self.frames} held-out frames of {self.target}, {self.split}; errors in {self.unit}"
         return "\n".join([title, f"{'':14}{'RMSE':>9}{'CRPS':>9}{'log density':>13}{'90% band':>10}", *rows])
 
 

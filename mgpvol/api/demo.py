@@ -48,9 +48,10 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     singer.save(folder / "singer.mgpvol")
     plots.save(plots.plot_curve(curve, sung=sung), folder / "prediction.png")
     say(f"The prediction is drawn in {folder / 'prediction.png'}.")
-    SyntheticSinger(0, 0, 0, 0).record(tune, folder / "before.wav", rng)
-    apply(singer, tune, folder / "before.wav", folder / "after.wav")
-    say(f"Listen to {folder / 'before.wav'}, sung flat, and {folder / 'after.wav'}, with this singer's dynamics.")
+    before, after = folder / "before.wav", folder / "after.wav"
+    SyntheticSinger(per_semitone=-0.6, swell=0, fade=0).record(tune, before, rng)
+    apply(singer, tune, before, after)
+    say(f"Listen to {before}, by someone who is softer on high notes, and {after}, with this singer's dynamics.")
     _sing_hymn(folder, say)
 
 

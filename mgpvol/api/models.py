@@ -1,6 +1,7 @@
 """Fitting and loading models of singers."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mgpvol.alignment.folders import take_files
@@ -45,7 +46,9 @@ def load(path: PathLike) -> "Singer | GPMixture":
 
     "nit" and "pjs" are ready-made singers, unless a file has that name.
     """
-    found = load_object(ready_made.found(path), _define_parts)
+    if not (file := Path(ready_made.found(path))).exists():
+        raise InputError(f"{path}: no such file; check the path, or name a singer: {' or '.join(ready_made.NAMES)}")
+    found = load_object(file, _define_parts)
     if isinstance(found, Singer):
         return found
     from mgpvol.regression import GPMixture

@@ -65,16 +65,24 @@ def evaluate(
     *,
     options: Options,
 ) -> None:
-    """Score predictions for held-out singing."""
+    """Score predictions for held-out singing: of volume, unless --target names others."""
     check_output(plot, FIGURE_SUFFIXES)
     from mgpvol.api import studies
 
-    evaluation = studies.evaluate(folder, split=split, folds=folds, **options)
-    typer.echo(json.dumps(evaluation.as_dict()) if as_json else evaluation)
+    found = studies.evaluate(folder, split=split, folds=folds, **options)
+    evaluations = list(found.values()) if isinstance(found, dict) else [found]
+    if as_json:
+        by_name = {one.target: one.as_dict() for one in evaluations}
+        typer.echo(json.dumps(by_name if isinstance(found, dict) else found.as_dict()))
+    else:
+        typer.echo("\n\n".join(map(str, evaluations)))
     if plot:
         from mgpvol import plots
 
-        plots.save(plots.plot_evaluation(evaluation)[0], plot)
+        axes = plots.new_axes(2 * len(evaluations), (9 * len(evaluations), 3.6))
+        for k, evaluation in enumerate(evaluations):
+            plots.plot_evaluation(evaluation, axes[2 * k : 2 * k + 2])
+        plots.save(axes[0], plot)
 
 
 def diagnose(
@@ -89,8 +97,13 @@ def diagnose(
     from mgpvol.api.models import load, load_singer
     from mgpvol.diagnostics import convergence
     from mgpvol.diagnostics.trace import write_trace
+    from mgpvol.score.formats import naming
 
-    trace = load(model).to_arviz(checks=bool(out)) if target is None else load_singer(model).to_arviz(target, bool(out))
+    with naming(model):
+        if target is None:
+            trace = load(model).to_arviz(checks=bool(out))
+        else:
+            trace = load_singer(model).to_arviz(target, checks=bool(out))
     typer.echo(convergence.diagnose(trace))
     if out:
         write_trace(out, trace)

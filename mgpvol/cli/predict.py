@@ -11,7 +11,7 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.cli.options import ScorePath
 from mgpvol.cli.reading_options import Encoding, Language
 
-Model = Annotated[Path, Argument(help="A singer made by fit, or the name of a ready-made one.")]
+Model = Annotated[Path, Argument(help="A singer made by fit, or a ready-made one: nit or pjs.")]
 _PLACE = r"\s*((?:\d+:)?\d+(?:\.\d*)?)?\s*"  # A number, or minutes and seconds.
 _RANGE = re.compile(f"{_PLACE}(?:([-–]){_PLACE})?")
 

@@ -46,7 +46,7 @@ def transcribe(audio: AudioPath, out: NotesOut = None, *, options: Options) -> N
 
 @with_options(score_options, audio_options)
 def apply(
-    model: Annotated[Path, typer.Argument(help="A singer made by fit.")],
+    model: Annotated[Path, typer.Argument(help="A singer made by fit, or a ready-made one: nit or pjs.")],
     files: Annotated[
         list[Path], typer.Argument(metavar="[score] audio", help="A recording of one voice, after its score if any.")
     ],

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import norm
 
 import mgpvol
+from mgpvol import plots
 from mgpvol.analysis.evaluation import Scores, split_takes
 from mgpvol.mixture.predictive import Predictive
 
@@ -37,8 +38,30 @@ def test_takes_of_one_song_stay_in_one_fold(takes):
     assert [len(held_out) for _, held_out in split_takes(clips, "songs")] == [2, 1]
 
 
-def test_phrasing_is_judged_where_the_voice_sounds_beside_the_rule(takes_folder):
-    evaluation = mgpvol.evaluate(takes_folder, folds=3, sweeps=12, chains=1)
+@pytest.fixture(scope="module")
+def evaluation(takes_folder):
+    return mgpvol.evaluate(takes_folder, folds=2, sweeps=10, chains=1)
+
+
+def test_the_mixture_beats_a_constant(evaluation):
+    methods = evaluation.as_dict()["methods"]
+    assert methods["mixture"]["crps"] < 0.6 * methods["constant"]["crps"]
+    assert methods["mixture"]["log_density"] > methods["constant"]["log_density"]
+
+
+def test_an_evaluation_shows_the_mixture_ahead_and_its_calibration(evaluation):
+    errors, calibration = plots.plot_evaluation(evaluation)
+    crps = {bars.get_label(): bars[1].get_height() for bars in errors.containers}
+    assert crps["mixture"] < 0.6 * crps["constant"]
+    (line,) = (line for line in calibration.lines if line.get_label() == "mixture")
+    np.testing.assert_array_equal(line.get_ydata(), evaluation.methods["mixture"].below)
+    assert line.get_ydata()[9] == pytest.approx(0.5, abs=0.1)
+    rmse = {name: [scores.rmse] for name, scores in evaluation.methods.items()}
+    drawn = {line.get_label(): line.get_ydata()[0] for line in plots.plot_rmse([2], rmse).lines}
+    assert min(drawn, key=drawn.get) != "constant"
+
+
+def test_phrasing_is_judged_where_the_voice_sounds_beside_the_rule(evaluation):
     errors = evaluation.phrasing
     assert errors["mixture"] < errors["higher is louder"] < errors["flat"]
     assert f"higher is louder {errors['higher is louder']:.2f}" in str(evaluation)

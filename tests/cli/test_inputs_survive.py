@@ -12,11 +12,11 @@ from mgpvol.cli import app
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch, singer, takes_folder):
+def folder(tmp_path, monkeypatch, singer_file, takes_folder):
     """A working folder with takes in t/, a model m, and a song as s.csv, s.wav and s.ustx."""
     shutil.copytree(takes_folder, tmp_path / "t")
     monkeypatch.chdir(tmp_path)
-    singer.save("m")
+    shutil.copy(singer_file, "m")
     for suffix in (".csv", ".wav"):
         shutil.copy(f"t/tune0{suffix}", f"s{suffix}")
     mgpvol.write_dynamics("s.ustx", "s.csv", [0, 1], [0, 0])
@@ -65,7 +65,7 @@ def test_a_command_refuses_to_write_over_its_input(folder, command):
         lambda singer: mgpvol.write_curve(singer.predict("s.ustx"), "s.ustx", "s.csv"),
         lambda singer: mgpvol.write_dynamics("s.ustx", "s.ustx", [0, 1], [0, 3]),
         lambda singer: mgpvol.apply(singer, "s.csv", "s.wav", "./s.wav"),
-        lambda singer: mgpvol.fit("t", sweeps=2).save("t/tune2.wav"),
+        lambda singer: mgpvol.fit("t", "paper", target="volume", experts=40, sweeps=2, chains=1).save("t/tune2.wav"),
         lambda singer: mgpvol.compare("t").save("t/tune2.csv"),
     ],
 )

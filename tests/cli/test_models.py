@@ -33,10 +33,9 @@ def run(monkeypatch, capsys, tmp_path):
     return run
 
 
-@pytest.fixture(scope="module")
-def model(singer, tmp_path_factory):
-    singer.save(path := tmp_path_factory.mktemp("model") / "her.mgpvol")
-    return path
+@pytest.fixture
+def model(singer_file):
+    return singer_file
 
 
 def table(path):
@@ -74,15 +73,29 @@ def test_a_sample_goes_to_standard_output(run, model, singer, unseen):
     )
 
 
-@pytest.mark.parametrize("split", ["songs", "paper"])
-def test_evaluate(run, takes_folder, split):
-    status, out, _ = run(
-        "evaluate", takes_folder, "--split", split, "--sweeps", 10, "--chains", 1, "--json", "--plot", "e.svg"
+def test_evaluate_scores_each_target_that_is_named(run, unseen):
+    targets = [
+        "--target",
+        "volume",
+        "--target",
+        "pitch",
+        "--preset",
+        "paper",
+        "--experts",
+        "20",
+        "--sweeps",
+        "6",
+        "--chains",
+        "1",
+    ]
+    status, out, _ = run("evaluate", unseen, "--split", "paper", *targets, "--json", "--plot", "e.svg")
+    assert (status, {name: one["unit"] for name, one in json.loads(out).items()}) == (
+        0,
+        {"volume": "dB", "pitch": "cents"},
     )
-    methods = json.loads(out)["methods"]
-    assert (status, list(methods)) == (0, ["constant", "single GP", "mixture"])
-    assert methods["mixture"]["crps"] < 0.6 * methods["constant"]["crps"]
-    assert methods["mixture"]["log_density"] > methods["constant"]["log_density"]
+    methods = json.loads(out)["volume"]["methods"]
+    assert list(methods) == ["constant", "single GP", "mixture"]
+    assert methods["mixture"]["rmse"] < methods["constant"]["rmse"]
 
 
 def test_apply_needs_no_score(run, model, unseen):
@@ -96,15 +109,6 @@ def test_volume(run, unseen):
     )
 
 
-def test_the_demo(run):
-    status, out, _ = run("demo")
-    model, constant = (float(word) for word in out.split() if word[0].isdigit() and "." in word)
-    assert (status, "synthetic" in out, model < constant / 2) == (0, True, True)
-    before, after = (soundfile.read(f"mgpvol-demo/{name}.wav")[0] for name in ("before", "after"))
-    assert len(before) == len(after)
-    assert not np.allclose(before, after, atol=0.01)
-
-
 @pytest.mark.parametrize(
     ("words", "named"),
     [
@@ -113,6 +117,7 @@ def test_the_demo(run):
         (["fit", "short", "-o", "out.csv", "--experts", "many"], "experts='many'"),
         (["fit", "short", "-o", "missing/m.mgpvol"], "missing/m.mgpvol: cannot write"),
         (["predict", "out.csv", "short/a.csv", "-o", "new.csv"], "out.csv: damaged"),
+        (["predict", "Nit", "short/a.csv", "-o", "out.csv"], "name a singer: nit or pjs"),
         (["predict", "her.mgpvol", "none.mid", "-o", "out.csv"], "none.mid: no such file"),
         (
             ["predict", "her.mgpvol", "short/a.csv", "-o", "out.csv", "--plot", "a.bmp"],

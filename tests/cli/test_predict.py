@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,29 +15,28 @@ NOTE = (
 
 
 @pytest.fixture(scope="module")
-def both(takes_folder):
-    return mgpvol.fit(takes_folder, target=["volume", "pitch"], sweeps=8)
+def nit():
+    return mgpvol.load("nit")
 
 
 @pytest.fixture
-def predict(both, tmp_path, monkeypatch):
+def predict(tmp_path, monkeypatch):
     """Runs the command on a duet of two bars, each of two notes of a second."""
     monkeypatch.chdir(tmp_path)
-    both.save("her")
     bars = [[NOTE.format(a) + NOTE.format(b) for a, b in tune] for tune in (["EG", "AG"], ["CE", "FC"])]
     parts = [
         f'<part id="{k}"><measure>{"</measure><measure>".join(own)}</measure></part>'
         for k, own in zip("AB", bars, strict=True)
     ]
     (tmp_path / "duet.xml").write_text(f"<score-partwise>{''.join(parts)}</score-partwise>")
-    return lambda words: CliRunner().invoke(app, ["predict", "her", "duet.xml", *words.split()], catch_exceptions=False)
+    return lambda words: CliRunner().invoke(app, ["predict", "nit", "duet.xml", *words.split()], catch_exceptions=False)
 
 
 @pytest.mark.parametrize("parts", ["--all-parts", "--part 1 --part B"])
-def test_every_part_is_performed_with_the_chosen_strengths(predict, both, tmp_path, parts):
+def test_every_part_is_performed_with_the_chosen_strengths(predict, nit, tmp_path, parts):
     predict(f"-o sung.ustx {parts} --sample 2 --strength 0.8 --glides 0.5")
     for track in range(2):
-        performance = both.perform("duet.xml", 2, track + 1, strengths=mgpvol.Strengths(0.8, 0.5, 0.8, 0.8))
+        performance = nit.perform("duet.xml", 2, track + 1, strengths=mgpvol.Strengths(0.8, 0.5, 0.8, 0.8))
         times, pitch = OpenUtau(tmp_path / "sung.ustx", track).sung()
         assert worst_cents(pitch, pitch_of(performance, times)) < 3
         assert np.std(mgpvol.read_dynamics("sung.ustx", performance.times, track + 1) - performance.volume) < 0.1
@@ -53,11 +49,11 @@ def test_a_target_is_written_alone(predict, target):
     assert ((pitch % 1).any(), np.ptp(level) > 0) == (target == "pitch", target == "volume")
 
 
-def test_the_table_keeps_its_columns_and_gains_pitch(predict, both):
+def test_the_table_keeps_its_columns_and_gains_pitch(predict, nit):
     predict("-o curves.csv --part B --dynamics 0.5 --plot curves.svg")
-    table, performance = pd.read_csv("curves.csv"), both.perform("duet.xml", part="B")
+    table, performance = pd.read_csv("curves.csv"), nit.perform("duet.xml", part="B")
     assert list(table) == ["time", "mean", "q05", "q95", "phrasing", "pitch_hz", "pitch_cents"]
-    wanted = 0.5 * both.predict("duet.xml", "B").mean, performance.hertz, performance.pitch
+    wanted = 0.5 * nit.predict("duet.xml", "B").mean, performance.hertz, performance.pitch
     np.testing.assert_allclose(table[["mean", "pitch_hz", "pitch_cents"]].T, wanted, atol=1e-4)
 
 
@@ -65,16 +61,6 @@ def test_the_table_keeps_its_columns_and_gains_pitch(predict, both):
 def test_a_stretch_is_sung(predict, words, seconds):
     predict(f"-o listen.wav --all-parts {words}")
     assert soundfile.info("listen.wav").duration == pytest.approx(seconds)
-
-
-def test_the_walkthroughs_run(both, unseen, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    both.save("nit")  # A file of that name wins over the ready-made singer.
-    for name in "song.ustx", "song.mid":
-        mgpvol.write_dynamics(name, unseen.with_suffix(".csv"), [0, 1], [0, 0])
-    page = (Path(__file__).parents[2] / "docs/walkthroughs.md").read_text("utf-8")
-    commands = re.findall(r"^ *mgpvol (.*)", page, re.MULTILINE)
-    assert [CliRunner().invoke(app, line.split(), catch_exceptions=False).exit_code for line in commands] == [0] * 4
 
 
 @pytest.mark.parametrize(

@@ -44,3 +44,8 @@ def test_volume_measures_the_channel_that_is_named(right_channel):
     mean, right = (run("volume", right_channel, *more).stdout.splitlines()[50] for more in ([], ["--channel", 1]))
     assert float(right.split(",")[1]) - float(mean.split(",")[1]) == pytest.approx(6.02, abs=0.01)
     assert "no channel 2" in str(run("volume", right_channel, "--channel", 2).exception)
+
+
+@pytest.mark.parametrize("command", ["notes a.mid", "fit takes -o her", "apply nit a.mid a.wav -o b.wav"])
+def test_a_second_part_is_refused_where_one_is_read(command):
+    assert "--part is given 2 times" in str(run(*command.split(), "--part", 1, "--part", 2).exception)
