@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from mgpvol.alignment.agreement import SURELY_SAME_SONG, similarity
 from mgpvol.alignment.melody import Melody
@@ -22,13 +21,13 @@ def same_tunes(heard: Sequence[Score], tracks: Sequence[PitchTrack]) -> list[lis
     outlines = np.array([_outline(score) for score in heard]).reshape(-1, OUTLINE)
     pairs = np.transpose(np.triu_indices(len(heard), 1))
     likeliest = pairs[np.argsort(-(outlines @ outlines.T)[tuple(pairs.T)])]
-    songs = DisjointSet(range(len(heard)))
-    open_pairs = (pair for pair in map(np.ndarray.tolist, likeliest) if not songs.connected(*pair))
+    song = np.arange(len(heard))
+    open_pairs = (pair for pair in likeliest if song[pair[0]] != song[pair[1]])
     for pair in islice(open_pairs, max(LEAST_TRIED, len(heard))):
         shorter, longer = sorted(pair, key=lambda take: heard[take].duration.sum())
         if _sings(Melody.of(tracks[shorter]), heard[longer]):
-            songs.merge(*pair)
-    return sorted(sorted(song) for song in songs.subsets() if len(song) > 1)
+            song[song == song[pair].max()] = song[pair].min()
+    return [np.flatnonzero(song == shared).tolist() for shared in np.flatnonzero(np.bincount(song) > 1)]
 
 
 def _outline(score: Score) -> np.ndarray:
