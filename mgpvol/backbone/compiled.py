@@ -1,47 +1,69 @@
 """Compiled loops, and the thread limit that they run under."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, nullcontext
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import numba
 import scipy.linalg  # noqa: F401 (loads the BLAS that compiled code calls, so that the limit finds it)
 import threadpoolctl
-from numba.extending import overload_method
+from numba.core import event
+from numba.extending import overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Reordered sums vectorise. The other fast-math flags would break the handling of infinities.
+OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+LEAF_OPTIONS = OPTIONS | {"_nrt": False, "forceinline": True}
+COMPILING = "Compiling the sampler. This takes up to about 15 s, and only the first time."
 
 
-def compiled(function: Function, **options: Any) -> Function:
+def compiled(function: Function) -> Function:
     """Compile with numba, free of the GIL. The result is cached beside the source or else in the user's cache."""
-    # Reordered sums vectorise. The other fast-math flags would break the handling of infinities.
-    options |= {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
     except RuntimeError:  # Nowhere is writable.
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, numba.njit(nogil=True, **OPTIONS)(function))
 
 
 def compiled_leaf(function: Function) -> Function:
-    """For a function that makes no arrays. It is inlined and counts no references, which saves most of its cost."""
-    return compiled(function, _nrt=False, forceinline=True)
+    """For a function that makes no arrays. Compiled code inlines it and counts no references, which saves most of its
+    cost. From Python it runs uncompiled.
+    """
+    return cast(Function, register_jitable(**LEAF_OPTIONS)(function))
 
 
-def compiled_method(name: str, makes_arrays: bool = False) -> None:
-    """Let compiled code call the method of this name on any NamedTuple that has compiled one.
+def compiled_method(declared: Callable[..., Any], makes_arrays: bool = False) -> None:
+    """Let compiled code call a method that a protocol has `declared`, on any NamedTuple that implements it.
 
     numba has no classes with methods that it can cache, so this is how one loop serves several kinds of part.
     """
+    name, options = declared.__name__, OPTIONS if makes_arrays else LEAF_OPTIONS
 
-    @overload_method(numba.types.BaseNamedTuple, name, jit_options={"_nrt": makes_arrays, "forceinline": True})  # type: ignore[call-arg]
-    def find(self: Any, *arguments: Any) -> Any:
-        method = getattr(self.instance_class, name, None)
+    @overload_method(numba.types.BaseNamedTuple, name, jit_options=options, strict=False)  # type: ignore[call-arg]
+    @wraps(declared)  # numba reads the signature.
+    def find(part: Any, *arguments: Any) -> Any:
+        return getattr(part.instance_class, name, None)
 
-        def call(self: Any, *arguments: Any) -> Any:
-            return method(self, *arguments)  # type: ignore[misc]
 
-        return call if method else None
+@contextmanager
+def announcing_compilation(show: bool) -> Iterator[None]:
+    """Say on standard error why there is a wait, if numba has to compile."""
+    with event.install_listener("numba:compile", _Announcer()) if show else nullcontext():
+        yield
+
+
+class _Announcer(event.Listener):
+    has_spoken = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not _Announcer.has_spoken:
+            _Announcer.has_spoken = True
+            print(COMPILING, file=sys.stderr, flush=True)
+
+    def on_end(self, event: event.Event) -> None:
+        """There is nothing more to say."""
 
 
 @contextmanager

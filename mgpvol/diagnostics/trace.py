@@ -20,6 +20,7 @@ DIMENSIONS = {
     "share": ["rank"],
     "weights": ["expert", "kernel"],
     "noise": ["expert"],
+    "noise_coefficients": ["noise_function"],
     "noise_factor": ["frame"],
     "gate_mean": ["expert", "gate_input"],
     "gate_precision": ["expert", "gate_input", "gate_input_bis"],

@@ -42,9 +42,12 @@ class Checks:
         errors, variances = held_out(experts, state.assignment, gate > LEAST_ASKED)
         own_noise = experts.tables.noise_factors[:, None] * sites["noise"]
         latent = Predictive(gate, y - errors, np.sqrt(np.maximum(variances - own_noise, 0)))
-        return self.model.likelihood.predictive(sites, latent, sites["noise"])
+        return self.model.likelihood.predictive(sites, latent, self._noise(sites))
 
     def _afresh(self, sites: SiteArrays, gate: np.ndarray, means: np.ndarray) -> Predictive:
         """Each y in a new performance of its group: a new expert, a new residual GP and new noise."""
         latent = Predictive(gate, means, np.sqrt(self._prior_variances @ sites["weights"].T))
-        return self.model.likelihood.predictive(sites, latent, sites["noise"])
+        return self.model.likelihood.predictive(sites, latent, self._noise(sites))
+
+    def _noise(self, sites: SiteArrays) -> np.ndarray:
+        return self.model.experts.noise_gp.noise(sites, self.problem.noise_features)

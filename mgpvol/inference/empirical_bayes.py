@@ -8,14 +8,20 @@ import numpy as np
 from mgpvol.inference.conjugate.coefficients import Gaussian, normal_equations
 from mgpvol.inference.conjugate.problem import Problem
 from mgpvol.mixture.basis import Basis
+from mgpvol.mixture.design import Design
+from mgpvol.mixture.experts.base import EVEN_NOISE
 from mgpvol.mixture.experts.on_basis import BasisExperts
-from mgpvol.mixture.inputs import Data
-from mgpvol.mixture.model import MixtureModel, TrendColumns
+from mgpvol.mixture.inputs import Data, Inputs
+from mgpvol.mixture.model import TREND_VALUE, MixtureModel, TrendColumns
+from mgpvol.mixture.noise_gp import NoiseGP
 
 ROUNDS = 6  # Of MacKay's updates, after which the variances hardly move.
 PRIOR_WEIGHT = 1.0  # A term's given variance counts as this many well-determined coefficients.
 LEAST_FREEDOM = 1.0  # An optional term that the data determine less than this is dropped.
 FIRST_ERROR, SMALLEST_ERROR = 0.5, 1e-4  # Variances of what the trend leaves of standardised y.
+NOISE_ROUNDS, NOISE_PRIOR_WEIGHT = 12, 0.03  # Most columns leave the noise alone, and their terms should vanish.
+SOFTENING = 0.1  # Of the median squared error. It keeps an error near 0 from counting as a very small noise.
+NOISE_ALLOWANCE = 2.0  # That, and errors that were fitted with even noise, understate how much the noise changes.
 
 
 class _Regression(NamedTuple):
@@ -33,9 +39,14 @@ def tuned_to(data: Data, model: MixtureModel) -> MixtureModel:
     experts = model.experts
     if not (isinstance(experts, BasisExperts) and Basis.of(experts.trend).terms):
         return model.covering(data.inputs)
-    alone = replace(experts, count=1, own=()).covering(data.inputs)
-    trend, columns, error = _fit_trend(replace(model, experts=alone, columns=data.inputs.names), data)
+    alone = replace(experts, count=1, own=(), noise_gp=EVEN_NOISE).covering(data.inputs)
+    noise = model.likelihood.noise_prior
+    likelihood = model.likelihood.with_noise(replace(noise, median=float(np.min(noise.median))))
+    trend, columns, error = _fit_trend(MixtureModel(model.gate, alone, likelihood, data.inputs.names), data)
     extended = columns.appended_to(data.inputs, trend.design(data.inputs))
+    if experts.noise_gp.basis.terms:
+        errors = data.y - extended.select([TREND_VALUE])[:, 0]
+        experts = replace(experts, noise_gp=_fit_noise(experts.noise_gp, extended, errors))
     gate = model.gate.seeing(data.inputs.names) if model.gate.columns is None else model.gate
     return replace(
         model,
@@ -43,7 +54,7 @@ def tuned_to(data: Data, model: MixtureModel) -> MixtureModel:
         experts=replace(experts, position=alone.position, weights=experts.weights.scaled(error)).covering(
             extended, trend
         ),
-        likelihood=model.likelihood.with_noise(model.likelihood.noise_prior.scaled(error)),
+        likelihood=model.likelihood.with_noise(noise.scaled(error)),
         columns=data.inputs.names,
         trend_columns=columns,
     )
@@ -70,18 +81,44 @@ def _fit_trend(model: MixtureModel, data: Data) -> tuple[Basis, TrendColumns, fl
     return trend, TrendColumns(value.coefficients, spread.coefficients), value.error
 
 
+def _fit_noise(gp: NoiseGP, inputs: Inputs, errors: np.ndarray) -> NoiseGP:
+    """The GP with the variances of its optional terms set by a regression of the trend's log squared errors."""
+    basis, squares = gp.basis.covering(inputs), errors**2
+    sizes = np.log(squares + SOFTENING * np.median(squares) + SMALLEST_ERROR**2)
+    sizes, design = sizes - sizes.mean(), basis.design(inputs).dense()
+    found = _mackay(design.T @ design, sizes @ design, design, sizes, basis, NOISE_ROUNDS, NOISE_PRIOR_WEIGHT)
+    terms = [
+        replace(term, variance=term.variance * gain * NOISE_ALLOWANCE) if term.optional else term
+        for term, gain in zip(basis.terms, found.gains, strict=True)
+    ]
+    return replace(gp, terms=terms)
+
+
 def _regress(problem: Problem, y: np.ndarray, rounds: int) -> _Regression:
-    """Generalised least squares under one expert's starting covariance, with some rounds of MacKay's updates."""
+    """Generalised least squares on the trend's basis, under one expert's starting covariance."""
     trend, _ = problem.model.experts.bases
     state = problem.initial_state(np.zeros(len(y)))
     state.variances /= state.variances.sum()
     gram, shift = normal_equations(problem, state, y)
-    gains, error = np.ones(len(trend.terms)), FIRST_ERROR
+    return _mackay(gram, shift, problem.features.trend, y, trend, rounds, PRIOR_WEIGHT)
+
+
+def _mackay(
+    gram: np.ndarray,
+    shift: np.ndarray,
+    design: Design | np.ndarray,
+    y: np.ndarray,
+    basis: Basis,
+    rounds: int,
+    prior_weight: float,
+) -> _Regression:
+    """Rounds of MacKay's updates, from the normal equations."""
+    gains, error = np.ones(len(basis.terms)), FIRST_ERROR
     for _ in range(rounds):
-        prior_variance = gains[trend.owners]
+        prior_variance = gains[basis.owners]
         posterior = Gaussian.from_precision(gram / error + np.diag(1 / prior_variance), shift / error)
-        freedom = np.bincount(trend.owners, 1 - posterior.covariance().diagonal() / prior_variance)
-        gains = (np.bincount(trend.owners, posterior.mean**2) + PRIOR_WEIGHT) / (freedom + PRIOR_WEIGHT)
-        squares = np.sum((y - problem.features.trend @ posterior.mean) ** 2)
+        freedom = np.bincount(basis.owners, 1 - posterior.covariance().diagonal() / prior_variance)
+        gains = (np.bincount(basis.owners, posterior.mean**2) + prior_weight) / (freedom + prior_weight)
+        squares = np.sum((y - design @ posterior.mean) ** 2)
         error = max(float(squares / max(len(y) - freedom.sum(), 1)), SMALLEST_ERROR)
     return _Regression(posterior.mean, gains, freedom, error)

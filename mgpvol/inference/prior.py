@@ -32,6 +32,7 @@ def draw_prior(model: MixtureModel | StateModel, data: Data, count: int, rng: np
 
     experts, inputs, frames = model.experts, model.inputs(data.inputs), np.arange(len(data))
     x, features, variances = model.gate.features(inputs), experts.features(inputs), experts.prior_variances(inputs)
+    noise_features = experts.noise_gp.features(inputs)
     with private_pyro(int(rng.integers(2**62))):
         draws = [
             as_arrays(model.gate.sample(experts.count, torch.from_numpy(x)) | model.sample_experts_and_noise())
@@ -45,5 +46,6 @@ def draw_prior(model: MixtureModel | StateModel, data: Data, count: int, rng: np
         else:
             residual = experts.draw_kernels(sites, inputs, data.groups, z, rng)
         latent = experts.means(sites, features)[frames, z] + residual
-        rows.append(model.inferred(sites) | {"y": with_noise(model, sites, latent, z, rng)})
+        noise = experts.noise_gp.noise(sites, noise_features)[frames, z]
+        rows.append(model.inferred(sites) | {"y": with_noise(model, sites, latent, noise, rng)})
     return stacked(rows)

@@ -43,6 +43,7 @@ class Forecast:
         inputs = model.inputs(inputs)
         self.model, self.links = model, links
         self._gate_features, self._experts = model.gate.features(inputs), model.experts.forecast(inputs, training)
+        self._noise_features = model.experts.noise_gp.features(inputs)
 
     def gate(self, draw: Draw) -> np.ndarray:
         """Each expert's probability, as (frames, experts)."""
@@ -55,7 +56,11 @@ class Forecast:
 
     def predictive(self, draw: Draw) -> Predictive:
         """The experts' predictions with their noise, weighted by the gate: equation 13."""
-        return self.model.likelihood.predictive(draw.sites, self.latent(draw), draw.sites["noise"])
+        return self.model.likelihood.predictive(draw.sites, self.latent(draw), self.noise(draw))
+
+    def noise(self, draw: Draw) -> np.ndarray:
+        """Each expert's η², as (frames, experts)."""
+        return self.model.experts.noise_gp.noise(draw.sites, self._noise_features)
 
     def latent(self, draw: Draw) -> Predictive:
         """The same without the noise."""
@@ -69,12 +74,14 @@ class Forecast:
             raise InputError("Markov assignments cannot be drawn jointly; set stickiness=0 for this")
         assignment = choose_components(self.gate(draw), rng)
         values = self._experts.sample(draw, groups, assignment, rng)
-        return values if latent else with_noise(self.model, draw.sites, values, assignment, rng)
+        if latent:
+            return values
+        return with_noise(self.model, draw.sites, values, self.noise(draw)[np.arange(len(values)), assignment], rng)
 
 
 def with_noise(
-    model: MixtureModel, sites: SiteArrays, latent: np.ndarray, assignment: np.ndarray, rng: np.random.Generator
+    model: MixtureModel, sites: SiteArrays, latent: np.ndarray, noise: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """A y about each latent value, with the noise of its frame's expert."""
+    """A y about each latent value, where `noise` is η²."""
     known = Predictive(np.ones((len(latent), 1)), latent[:, None], np.zeros((len(latent), 1)))
-    return model.likelihood.predictive(sites, known, sites["noise"][assignment, None]).draw(rng)
+    return model.likelihood.predictive(sites, known, noise[:, None]).draw(rng)

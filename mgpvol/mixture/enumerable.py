@@ -35,6 +35,7 @@ class Batch:
     x: Tensor  # The gate's features.
     y: Tensor
     mean_features: MeanFeatures
+    noise_features: Tensor
     residual_features: Tensor
 
 
@@ -47,6 +48,7 @@ class EnumerableMixture:
         self.model, self.device = model, device
         self.x = torch.tensor(model.gate.features(inputs), device=device)
         self._y, self._features = data.y, experts.features(inputs)
+        self._noise_features = experts.noise_gp.features(inputs)
 
         bounds = experts.spans(inputs, data.groups)
         places = bounds[:-1, None] + np.arange(np.diff(bounds).max())
@@ -67,6 +69,7 @@ class EnumerableMixture:
     def __call__(self, batch: Batch) -> None:
         model, sites = self.model, self.sample_parameters()
         latent = model.experts.means(sites, batch.mean_features)
+        scale = model.experts.noise_gp.noise(sites, batch.noise_features).sqrt()
         with self.span_plate(batch):
             if functions := len(self.kernel_of_function):
                 standard = dist.Normal(batch.y.new_zeros(model.experts.count, functions), 1)
@@ -74,7 +77,7 @@ class EnumerableMixture:
                 latent = latent + torch.einsum("nrtb,nrb->ntr", self.loadings(batch, sites["weights"]), residual)
             with pyro.plate("frame", batch.y.shape[1], dim=-1), poutine.mask(mask=cast(torch.BoolTensor, batch.mask)):
                 z = config_enumerate(model.gate.choose)(sites, batch.x)
-                noisy = model.likelihood.distribution(sites, Vindex(latent)[..., z], sites["noise"][z].sqrt())
+                noisy = model.likelihood.distribution(sites, Vindex(latent)[..., z], Vindex(scale)[..., z])
                 pyro.sample("y", noisy, obs=batch.y)
 
     def sample_parameters(self) -> Sites:
@@ -91,8 +94,8 @@ class EnumerableMixture:
         rows, (trend, own) = self.rows[spans], self._features
         features = MeanFeatures(tensor(trend.dense(rows.ravel()).reshape(*rows.shape, -1)), tensor(own[rows]))
         residual = tensor(self._residual_features[self._pattern[spans]])
-        mask, y = tensor(self.mask[spans]), tensor(self._y[rows])
-        return Batch(tensor(spans), mask, self.x[tensor(rows)], y, features, residual)
+        mask, y, noise = tensor(self.mask[spans]), tensor(self._y[rows]), tensor(self._noise_features[rows])
+        return Batch(tensor(spans), mask, self.x[tensor(rows)], y, features, noise, residual)
 
     def span_plate(self, batch: Batch) -> pyro.plate:
         """The plate of spans, which scales a batch up to the whole data."""

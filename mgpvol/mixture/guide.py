@@ -88,7 +88,8 @@ class MixtureGuide(nn.Module):
 
     def _residual(self, batch: Batch, sites: Sites) -> dist.TorchDistribution:
         """Weighted ridge regression for each span and expert. Tensors here are (spans, experts, frames, ...)."""
-        model, noise = self.enumerable.model, sites["noise"][:, None]
+        model = self.enumerable.model
+        noise = model.experts.noise_gp.noise(sites, batch.noise_features).mT
         loadings = self.enumerable.loadings(batch, sites["weights"])
         errors = (batch.y[..., None] - model.experts.means(sites, batch.mean_features)).mT
         trust = (self.responsibility[batch.spans] * batch.mask[..., None]).mT / noise

@@ -15,6 +15,7 @@ from mgpvol.mixture.experts.base import Experts, MeanFeatures
 from mgpvol.mixture.gates.base import Gate
 from mgpvol.mixture.inputs import Columns, Inputs, as_matrix, group_numbers, links_of
 from mgpvol.mixture.likelihoods.base import Likelihood
+from mgpvol.mixture.noise_gp import NOISE_COEFFICIENTS
 from mgpvol.mixture.settings import ModelSettings
 from mgpvol.mixture.sites import SiteArrays, Sites
 from mgpvol.storage.schema import stored
@@ -58,6 +59,10 @@ class MixtureModel:
         if self.likelihood.noise is None:
             _, _, likelihood = ModelSettings(likelihood=self.likelihood).parts()
             object.__setattr__(self, "likelihood", likelihood)
+        if np.shape(noise := self.likelihood.noise_prior.median) not in ((), (self.experts.count,)):
+            raise InputError(
+                f"noise has {np.size(noise)} values; give one, or {self.experts.count}: one for each expert"
+            )
 
     @classmethod
     def for_inputs(cls, X: Any, settings: ModelSettings) -> Self:
@@ -88,7 +93,9 @@ class MixtureModel:
         trend, own = self.experts.features(inputs)
         means = self.experts.means(sites, MeanFeatures(torch.from_numpy(trend.dense()), torch.from_numpy(own)))
         blocks = list(self.experts.blocks(sites, inputs, groups, z))
-        return self.likelihood.observe(sites, means.gather(1, z[:, None])[:, 0], blocks, sites["noise"][z], observed)
+        noise = self.experts.noise_gp.noise(sites, torch.from_numpy(self.experts.noise_gp.features(inputs)))
+        frames = torch.arange(len(z))
+        return self.likelihood.observe(sites, means[frames, z], blocks, noise[frames, z], observed)
 
     def sample_experts_and_noise(self, device: torch.device | None = None) -> Sites:
         """The parameters of the experts and of the likelihood. Those that are fixed are returned too."""
@@ -117,7 +124,8 @@ class MixtureModel:
     def starting_sites(self) -> SiteArrays:
         """The variances at their prior medians, and the coefficients at 0. A fixed parameter keeps this value."""
         experts, (trend, own) = self.experts, self.experts.bases
-        return {
+        noise = experts.noise_gp.basis
+        return ({NOISE_COEFFICIENTS: np.zeros(noise.size)} if noise.terms else {}) | {
             "weights": np.full((experts.count, experts.kernel_count), experts.weight_prior.start),
             "noise": np.full(experts.count, self.likelihood.noise_prior.start),
             "trend": np.zeros(trend.size),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pyro
 import pyro.distributions as dist
 import torch
@@ -18,28 +19,31 @@ class VariancePrior:
     """log(variance − `floor`) ~ N(log `median`, `spread`²), in units of standardised y. Inference starts at the median.
 
     With a `spread` of None the variance is a free parameter. If it is not `learned`, it stays at the median.
+    A prior on the noise may have a median for each expert.
     """
 
-    median: float
+    median: float | tuple[float, ...]
     spread: float | None = 1.0
     learned: bool = True
     floor: float = 0.0
 
     def __post_init__(self) -> None:
-        check_positive(median=self.median, spread=self.spread)
+        for median in np.ravel(self.median).tolist():
+            check_positive(median=median, spread=self.spread)
 
     @property
-    def start(self) -> float:
+    def start(self) -> np.ndarray:
         """The variance at the median."""
-        return self.floor + self.median
+        return self.floor + np.asarray(self.median)
 
     def scaled(self, factor: float) -> "VariancePrior":
         """The prior on `factor` times the variance."""
-        return replace(self, median=self.median * factor)
+        median = np.multiply(self.median, factor).tolist()
+        return replace(self, median=tuple(median) if np.ndim(median) else median)
 
     def sample(self, name: str, shape: tuple[int, ...], device: torch.device | None = None) -> Tensor:
         """Independent variances, as the Pyro site `name` if there is anything to learn."""
-        median = torch.full(shape, self.median, dtype=torch.float64, device=device)
+        median = torch.tensor(self.median, dtype=torch.float64, device=device).expand(shape)
         if not (self.learned and median.numel()):
             return median + self.floor
         prior = above(self.floor, dist.LogNormal(median.log(), self.spread or 1.0)).to_event()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
+import numpy as np
 from gpytorch.kernels import Kernel
 
 from mgpvol.backbone.errors import InputError, check_positive
@@ -16,6 +17,7 @@ from mgpvol.mixture.gates.normal_wishart import NormalWishartGate
 from mgpvol.mixture.inputs import Column, Columns
 from mgpvol.mixture.likelihoods.base import Likelihood
 from mgpvol.mixture.likelihoods.normal import NormalLikelihood
+from mgpvol.mixture.noise_gp import NoiseGP
 from mgpvol.mixture.priors import VariancePrior
 
 AUTO_EXPERTS = 24  # A Dirichlet process's room: twice the most that it has been seen to use.
@@ -32,6 +34,7 @@ DESCRIBING = {
         "trend",
         "extra_terms",
         "expert_terms",
+        "noise_terms",
     ),
 }
 
@@ -64,8 +67,8 @@ class ModelSettings:
     context_kernels: Sequence[Kernel] = ()
     signal: float = 1.0
     """w²: the sum of an expert's kernel weights at the start, and their prior median."""
-    noise: float = 0.1
-    """η² at the start, and its prior median."""
+    noise: float | tuple[float, ...] = 0.1
+    """η² at the start, and its prior median: one for all experts, or one for each."""
     learn_noise: bool = False
     weight_spread: float | None = 1.0
     """The standard deviation of the prior on log weights and log noise. None makes them free parameters."""
@@ -76,6 +79,8 @@ class ModelSettings:
     """Further terms of the trend, which add to a preset's without restating them."""
     expert_terms: Sequence[Term] = ()
     """The additive GP of which each expert has its own."""
+    noise_terms: Sequence[Term] = ()
+    """The additive GP by which the log of every expert's η² changes with the inputs."""
 
     gate: Gate | None = None
     """In place of the Normal-Wishart gate."""
@@ -83,8 +88,10 @@ class ModelSettings:
     """In place of normal noise."""
 
     def __post_init__(self) -> None:
-        positive = ("gate_strength", "gate_freedom", "gate_scale", "signal", "noise", "weight_spread")
+        positive = ("gate_strength", "gate_freedom", "gate_scale", "signal", "weight_spread")
         check_positive(**{name: getattr(self, name) for name in positive})
+        for noise in np.ravel(self.noise).tolist():
+            check_positive(noise=noise)
         for name, kind in {"gate": Gate, "likelihood": Likelihood}.items():
             if not isinstance(getattr(self, name), kind | None):
                 raise InputError(f"{name}={getattr(self, name)!r}: give an instance of a subclass of {kind.__name__}")
@@ -121,13 +128,16 @@ class ModelSettings:
             "position_kernels": self.position_kernels,
             "weights": VariancePrior(self.signal, self.weight_spread),
         }
-        if self.exact and (self.trend or self.extra_terms or self.expert_terms):
-            raise InputError("exact experts take no trend or expert_terms; set those to () or set exact=False")
+        if self.exact and (self.trend or self.extra_terms or self.expert_terms or self.noise_terms):
+            raise InputError(
+                "exact experts take no trend, expert_terms or noise_terms; set those to () or set exact=False"
+            )
         if self.exact:
             return ExactExperts(**shared, context_kernels=self.context_kernels)
         if self.context_kernels:
             raise InputError("only exact experts have context_kernels; put contexts in expert_terms or set exact=True")
-        return BasisExperts(**shared, trend=(*self.trend, *self.extra_terms), own=self.expert_terms)
+        trend = (*self.trend, *self.extra_terms)
+        return BasisExperts(**shared, trend=trend, own=self.expert_terms, noise_gp=NoiseGP(self.noise_terms))
 
 
 def superseded(settings: Mapping[str, Any]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from mgpvol.backbone.compiled import one_thread
+from mgpvol.backbone.compiled import announcing_compilation, one_thread
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 from mgpvol.diagnostics.convergence import AGREEING_RHAT, worst_rhat
@@ -21,6 +21,7 @@ from mgpvol.inference.settings import EngineSettings
 from mgpvol.inference.states.posterior import StatePosterior
 from mgpvol.inference.svi.engine import run_svi
 from mgpvol.inference.svi.states import run_state_svi
+from mgpvol.mixture.experts.on_basis import BasisExperts
 from mgpvol.mixture.inputs import Data, Inputs, links_of
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.predictive import Predictive
@@ -80,7 +81,7 @@ class FittedMixture(Generic[Kind]):
         """Run the engine on a model that covers the data. `units` are the centre and the scale that y was given."""
         check_trace_size(len(data), engine)
         posterior: Posterior | StatePosterior
-        with one_thread():
+        with one_thread(), announcing_compilation(progress):
             if engine.engine == "gibbs":
                 posterior = _sample_until_agreed(joint_of(model, data), engine, progress, checkpoint)
             elif isinstance(model, StateModel):
@@ -175,8 +176,13 @@ def _with_noise_floor(model: MixtureModel, y: np.ndarray) -> MixtureModel:
     Ties show that y was rounded. At the floor, the highest density times the rounding step is a probability of 1.
     """
     prior, distinct = model.likelihood.noise_prior, np.unique(y)
-    if not prior.learned or len(distinct) == len(y):
+    if len(distinct) == len(y):
         return model
     step = np.diff(distinct).min() if len(distinct) > 1 else 0.0
-    floor = max(step**2 / (2 * np.pi), LEAST_NOISE, prior.floor)
-    return replace(model, likelihood=model.likelihood.with_noise(replace(prior, floor=float(floor))))
+    floor = float(max(step**2 / (2 * np.pi), LEAST_NOISE, prior.floor))
+    if isinstance(model.experts, BasisExperts) and (gp := model.experts.noise_gp).basis.terms:
+        floored = replace(gp, least=max(gp.least, floor / float(prior.start.min())))
+        model = replace(model, experts=replace(model.experts, noise_gp=floored))
+    if prior.learned:
+        model = replace(model, likelihood=model.likelihood.with_noise(replace(prior, floor=floor)))
+    return model

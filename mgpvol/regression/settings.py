@@ -58,13 +58,13 @@ def check_names(values: Values) -> None:
 def columns_named_in(values: Values) -> list[str]:
     """The columns that these settings and parts refer to by name."""
     gate, experts = values.get("gate"), values.get("experts")
-    bases = [Basis.of(values.get(name, ())) for name in ("trend", "extra_terms", "expert_terms")]
+    bases = [Basis.of(values.get(name, ())) for name in ("trend", "extra_terms", "expert_terms", "noise_terms")]
     gate_columns = () if values.get("gate_columns") is None else values["gate_columns"]
     columns = [values.get("position", 0), *as_columns(gate_columns)]
     if isinstance(gate, Gate):
         columns += as_columns(gate.columns or ())
     if isinstance(experts, Experts):
-        bases += experts.bases
+        bases += [*experts.bases, experts.noise_gp.basis]
         columns.append(experts.position)
     columns += [column for basis in bases for column in basis.columns]
     return [column for column in dict.fromkeys(columns) if isinstance(column, str)]

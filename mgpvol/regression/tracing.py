@@ -68,6 +68,7 @@ def _of_experts(fitted: FittedMixture, checks: bool) -> TraceArrays:
             attributes["no_log_likelihood"] = JOINED_ROWS
     (trend, own), gate_columns = model.experts.bases, _labels(model.gate.columns or ())
     labels = {"trend_function": trend.labels, "expert_function": own.labels, "kernel": model.experts.kernel_labels}
+    labels["noise_function"] = model.experts.noise_gp.basis.labels
     if isinstance(model.gate, GPGate):
         labels["gate_function"] = Basis.of(model.gate.terms).labels
     return TraceArrays(groups, attributes, labels | {"gate_input": gate_columns, "gate_input_bis": gate_columns})

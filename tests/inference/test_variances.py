@@ -44,13 +44,13 @@ def test_resampling_has_the_posterior_that_a_grid_gives():
     grid = np.stack(np.meshgrid(*[np.linspace(-4, 4, 33)] * 2), axis=-1).reshape(-1, 2)
     scores = []
     for point in grid:
-        state.variances[0] = problem.medians * np.exp(point)
+        state.variances[0] = problem.medians[0] * np.exp(point)
         scores.append(problem.weigh(state).log_likelihood[0] + norm.logpdf(point).sum())
     posterior, draws = np.exp(scores - np.max(scores)), []
-    state.variances[0] = problem.medians
+    state.variances[0] = problem.medians[0]
     for _ in range(12_000):
         state.variances, _ = variances.resample(problem, state, problem.weigh(state), rng)
-        draws.append(np.log(state.variances[0] / problem.medians))
+        draws.append(np.log(state.variances[0] / problem.medians[0]))
     mean = np.average(grid, axis=0, weights=posterior)
     np.testing.assert_allclose(np.mean(draws, axis=0), mean, atol=0.06)
     np.testing.assert_allclose(

@@ -67,7 +67,9 @@ def test_modes_of_y_are_found_among_many_rows_and_junk(offsets):
 def test_experts_get_means_of_their_own_only_where_y_has_several():
     rng = np.random.default_rng(0)
     X, noise = rng.uniform(0, 3, (300, 2)), 0.1 * rng.normal(size=300)
-    for y, has_own in ((X[:, 0] + X[:, 1] * noise, False), (X[:, 0] * rng.choice([-1, 1], 300) + noise, True)):
+    one_mean, counts = X[:, 0] + X[:, 1] * noise, rng.poisson(X[:, 0])
+    two_means, censored = X[:, 0] * rng.choice([-1, 1], 300) + noise, np.maximum(X[:, 0] + noise, 1)
+    for y, has_own in ((one_mean, False), (counts, False), (two_means, True), (censored, True)):
         assert ("expert_coefficients" in GPMixture(sweeps=4).fit(X, y).fitted.posterior.sites) == has_own
 
 

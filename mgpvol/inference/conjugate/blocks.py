@@ -26,7 +26,7 @@ class Blocks(NamedTuple):
     log_determinant: np.ndarray
 
 
-@compiled
+@compiled_leaf
 def triangle(rows: int) -> int:
     """The entries in the first rows of a lower triangle."""
     return rows * (rows + 1) // 2

@@ -7,10 +7,10 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from mgpvol.backbone.compiled import compiled, compiled_leaf
-from mgpvol.inference.conjugate.lapack import cholesky, gram_of, invert, solve
+from mgpvol.inference.conjugate.lapack import add_gram, cholesky, invert, solve
 from mgpvol.inference.conjugate.problem import Problem, State
 from mgpvol.inference.conjugate.statistics import Spans
-from mgpvol.inference.conjugate.tables import KernelTables, factorise, joins_nothing, members_of, new_mixed
+from mgpvol.inference.conjugate.tables import KernelTables, factorise, members_of, new_mixed
 from mgpvol.mixture.design import Family, row_products
 
 BATCH_ENTRIES = 1_500_000  # Runs are summed in batches that stay in the processor's cache.
@@ -58,9 +58,10 @@ def normal_equations(problem: Problem, state: State, y: np.ndarray) -> tuple[np.
     Over a run, two families contribute (shapesᵀ C⁻¹ shapes') ⊗ (context context'ᵀ). So the cost of the large
     product grows with the runs, which are far fewer than the frames.
     """
-    if state.noise_factors is None and problem.independent_rows:
-        return problem.independent_rows.normal_equations(state.assignment, state.variances[:, -1], y)
     (trend, own), tables = problem.features, problem.tables_at(state)
+    if problem.independent_rows:
+        noise = state.variances[state.assignment, -1] * tables.noise_factors
+        return problem.independent_rows.normal_equations(state.assignment, noise, y)
     size, run_count, shape_count = len(state.coefficients), len(trend.runs) - 1, trend.shapes.shape[1]
     # The experts' columns and y are one more family, without contexts.
     rest = Family(slice(shape_count, None), slice(trend.size, None), np.ones((run_count, 1)))
@@ -103,11 +104,11 @@ def _run_grams(
 ) -> np.ndarray:
     """UᵀC⁻¹U over each run, where a row of U is the shapes, the features in their expert's place, and y."""
     P, F, R = shapes.shape[1], features.shape[1], len(variances)
-    grams, mixed = np.empty((len(runs) - 1, P + R * F + 1, P + R * F + 1)), new_mixed(tables)
+    grams, mixed = np.zeros((len(runs) - 1, P + R * F + 1, P + R * F + 1)), new_mixed(tables)
     span = np.searchsorted(spans.bounds, runs[0])
     for n in range(len(grams)):
         whitened, filled = np.zeros((runs[n + 1] - runs[n], P + R * F + 1)), 0
-        if joins_nothing(tables):
+        if tables.position.shape[1] == 0:  # No kernels, and so no blocks to factorise.
             for t in range(runs[n], runs[n + 1]):
                 r = assignment[t]
                 noise = variances[r, -1] * tables.noise_factors[t]
@@ -126,7 +127,10 @@ def _run_grams(
                     _place(row[:P], row[P:-1], row[-1], r, 1.0, whitened[filled])
                     filled += 1
             span += 1
-        gram_of(whitened, grams[n])
+        add_gram(whitened, grams[n])
+        for i in range(grams.shape[1]):
+            for j in range(i):
+                grams[n, j, i] = grams[n, i, j]
     return grams
 
 

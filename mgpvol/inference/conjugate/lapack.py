@@ -24,7 +24,7 @@ _trmv = _routine("blas", "strmv", arguments=8)
 _syrk = _routine("blas", "dsyrk", arguments=10)
 # Fortran sees a matrix transposed, so that our lower triangle is its upper one.
 _UPPER, _RIGHT, _PLAIN, _TRANSPOSED = (np.frombuffer(letter, np.uint8) for letter in (b"U", b"R", b"N", b"T"))
-_ZERO, _ONE = np.zeros(1), np.ones(1)
+_ONE = np.ones(1)
 
 
 @compiled
@@ -59,16 +59,13 @@ def solve(factor: np.ndarray, right: np.ndarray, transposed: bool) -> None:
 
 
 @compiled
-def gram_of(rows: np.ndarray, gram: np.ndarray) -> None:
-    """Overwrite all of `gram` with rowsᵀ rows, in half the time of a general product."""
+def add_gram(rows: np.ndarray, gram: np.ndarray) -> None:
+    """Add rowsᵀ rows to the lower triangle of `gram`, in half the time of a general product."""
     count, width = np.full(1, rows.shape[0], np.int32), np.full(1, rows.shape[1], np.int32)
     _syrk(
         _UPPER.ctypes, _PLAIN.ctypes, width.ctypes, count.ctypes, _ONE.ctypes, rows.ctypes, width.ctypes,
-        _ZERO.ctypes, gram.ctypes, width.ctypes,
+        _ONE.ctypes, gram.ctypes, width.ctypes,
     )  # fmt: skip
-    for i in range(len(gram)):
-        for j in range(i):
-            gram[j, i] = gram[i, j]
 
 
 @compiled

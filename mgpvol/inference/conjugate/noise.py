@@ -5,21 +5,24 @@ import numpy as np
 from mgpvol.backbone.compiled import compiled
 from mgpvol.inference.conjugate.lapack import invert
 from mgpvol.inference.conjugate.statistics import ExpertState
-from mgpvol.inference.conjugate.tables import factorise, joins_nothing, members_of, new_mixed
+from mgpvol.inference.conjugate.tables import factorise, members_of, new_mixed
 
 
-@compiled
 def draw_noise(experts: ExpertState, assignment: np.ndarray, standard: np.ndarray) -> np.ndarray:
     """Each frame's noise from its conditional N(D C⁻¹e, D − D C⁻¹D), where D is the noise's part of C.
 
     `standard` is a standard normal number for each frame.
     """
-    tables, spans, variances, residuals = experts
-    noise = np.empty(len(assignment))
-    for t, r in enumerate(assignment):
-        noise[t] = residuals[t, r]
-    if joins_nothing(tables):
-        return noise
+    residuals = experts.residuals[np.arange(len(assignment)), assignment]
+    if experts.has_kernels:
+        _leave_noise(experts, assignment, standard, residuals)
+    return residuals
+
+
+@compiled
+def _leave_noise(experts: ExpertState, assignment: np.ndarray, standard: np.ndarray, noise: np.ndarray) -> None:
+    """Take the GPs' part out of the residuals in `noise`."""
+    tables, spans, variances, _ = experts
     mixed = new_mixed(tables)
     for s in range(len(spans.bounds) - 1):
         for r in range(len(variances)):
@@ -34,4 +37,3 @@ def draw_noise(experts: ExpertState, assignment: np.ndarray, standard: np.ndarra
             values, vectors = np.linalg.eigh(np.diag(own) - np.outer(own, own) * precision)
             deviation = vectors @ (np.sqrt(np.maximum(values, 0.0)) * standard[members])
             noise[members] = own * (precision @ noise[members]) + deviation
-    return noise

@@ -1,12 +1,12 @@
 """What the experts say about one state: its likelihood, its gradients, and each frame's leave-one-out prediction."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mgpvol.backbone.compiled import compiled, compiled_leaf
 from mgpvol.inference.conjugate.blocks import Blocks, add_traces, build_blocks, leave_one_out
-from mgpvol.inference.conjugate.tables import KernelTables, joins_nothing, new_bins, new_mixed
+from mgpvol.inference.conjugate.tables import KernelTables, new_bins, new_mixed
 
 LOG_2PI = float(np.log(2 * np.pi))
 
@@ -26,6 +26,15 @@ class ExpertState(NamedTuple):
     variances: np.ndarray  # (experts, kernels + 1)
     residuals: np.ndarray  # y less each expert's mean, as (frames, experts).
 
+    @property
+    def has_kernels(self) -> bool:
+        """Without any, frames are independent, and need none of the algebra of blocks."""
+        return self.variances.shape[1] > 1
+
+    def lone_log_fits(self) -> np.ndarray:
+        """Without kernels, each expert's log density of each y, as (frames, experts)."""
+        return log_normal(self.residuals, np.outer(self.tables.noise_factors, self.variances[:, -1]))
+
 
 class SweepStatistics(NamedTuple):
     """With C = K + η²I and v = C⁻¹ times the residuals. Arrays by kernel are (experts, kernels + 1), the noise last."""
@@ -37,14 +46,25 @@ class SweepStatistics(NamedTuple):
     variance: np.ndarray  # and the variance of that prediction.
 
 
-@compiled
 def weigh(experts: ExpertState, assignment: np.ndarray) -> SweepStatistics:
     """The statistics of these assignments."""
+    return (_weigh_spans if experts.has_kernels else _weigh_lone_frames)(experts, assignment)
+
+
+def _weigh_lone_frames(experts: ExpertState, assignment: np.ndarray) -> SweepStatistics:
+    def by_expert(values: np.ndarray) -> np.ndarray:
+        return np.bincount(assignment, values, len(experts.variances))
+
+    errors, factors = experts.residuals[np.arange(len(assignment)), assignment], experts.tables.noise_factors
+    noise = factors * experts.variances[assignment, -1]
+    trace, fit = by_expert(factors / noise), by_expert(factors * (errors / noise) ** 2)
+    return SweepStatistics(by_expert(log_normal(errors, noise)), trace[:, None], fit[:, None], errors, noise)
+
+
+@compiled
+def _weigh_spans(experts: ExpertState, assignment: np.ndarray) -> SweepStatistics:
     tables, spans, variances, residuals = experts
     statistics, mixed, bins = new_statistics(experts), new_mixed(tables), new_bins(tables)
-    if joins_nothing(tables):
-        _add_lone_frames(experts, assignment, statistics)
-        return statistics
     for s in range(len(spans.bounds) - 1):
         order = spans.order[spans.bounds[s] : spans.bounds[s + 1]]
         add_span(experts, build_blocks(tables, variances, residuals, assignment, order, mixed), bins, statistics)
@@ -73,17 +93,6 @@ def add_span(experts: ExpertState, blocks: Blocks, bins: np.ndarray, statistics:
 
 
 @compiled_leaf
-def _add_lone_frames(experts: ExpertState, assignment: np.ndarray, statistics: SweepStatistics) -> None:
-    for t, r in enumerate(assignment):
-        error, factor = experts.residuals[t, r], experts.tables.noise_factors[t]
-        noise = factor * experts.variances[r, -1]
-        statistics.log_likelihood[r] += log_normal(error, noise)
-        statistics.trace[r, -1] += factor / noise
-        statistics.fit[r, -1] += factor * (error / noise) ** 2
-        statistics.error[t], statistics.variance[t] = error, noise
-
-
-@compiled
-def log_normal(error: float, variance: float) -> float:
+def log_normal(error: Any, variance: Any) -> Any:
     """log N(error; 0, variance)"""
     return -0.5 * (LOG_2PI + np.log(variance) + error * error / variance)

@@ -22,12 +22,6 @@ class KernelTables(NamedTuple):
 
 
 @compiled_leaf
-def joins_nothing(tables: KernelTables) -> bool:
-    """Whether there are no kernels. Frames are then independent, and need none of the algebra of blocks."""
-    return tables.position.shape[1] == 0
-
-
-@compiled_leaf
 def position_range(tables: KernelTables, frames: np.ndarray) -> tuple[int, int]:
     """The lowest of the frames' places among the positions, and one more than the highest."""
     low, high = len(tables.position), 0

@@ -74,9 +74,13 @@ class CollapsedUpdates:
         joint, state = self._joint, self._state
         row = {"weight_acceptance": self._update_variances(warming_up)}
         self._draw_coefficients()
-        self._draw_noise_factors()
-        experts, gate = joint.expert_state(state), joint.gate.scorer(self._gate_sites, state.assignment)
-        if self.settings.large_moves and joint.count > 1:
+        self._draw_noise_factors(warming_up)
+        experts = joint.expert_state(state)
+        makes_large_moves = self.settings.large_moves and joint.count > 1
+        if not (experts.has_kernels or makes_large_moves):  # Every assignment is about to be drawn afresh.
+            self._gate_sites = joint.gate.draw_unassigned(self._gate_sites, experts.lone_log_fits(), self.rng)
+        gate = joint.gate.scorer(self._gate_sites, state.assignment)
+        if makes_large_moves:
             row |= {"swap_acceptance": self._swap(experts, gate), "splits_and_merges": self._split(experts, gate)}
         gumbel = -np.log(self.rng.standard_exponential(experts.residuals.shape))
         self.sweep_statistics, tally = sweep(experts, gate, state.assignment, gumbel)
@@ -98,12 +102,18 @@ class CollapsedUpdates:
         if len(self._state.coefficients):
             self._state.coefficients = coefficients.conditional(self._joint, self._state).draw(self.rng)
 
-    def _draw_noise_factors(self) -> None:
+    def _draw_noise_factors(self, warming_up: bool) -> None:
+        """Those of the noise GP and those of a scale mixture, each given the other and a draw of the noise."""
         joint, state = self._joint, self._state
+        if state.noise_coefficients is None and not joint.scale_mixture:
+            return
+        noise = draw_noise(joint.expert_state(state), state.assignment, self.rng.standard_normal(len(joint.data)))
+        noise /= np.sqrt(state.variances[state.assignment, -1])
+        if state.noise_coefficients is not None:
+            squares = noise**2 if state.noise_factors is None else noise**2 / state.noise_factors
+            state.noise_coefficients = joint.noise_sampler.draw(state.noise_coefficients, squares, self.rng, warming_up)
         if joint.scale_mixture:
-            noise = draw_noise(joint.expert_state(state), state.assignment, self.rng.standard_normal(len(joint.data)))
-            scales = np.sqrt(state.variances[state.assignment, -1])
-            state.noise_factors = joint.scale_mixture.update(noise / scales, self.rng)
+            state.noise_factors = joint.scale_mixture.update(noise / np.sqrt(joint.smooth_factors(state)), self.rng)
 
     def _draw_gate(self) -> None:
         self._gate_sites = self._joint.gate.draw(self._gate_sites, self._state.assignment, self.rng)

@@ -10,8 +10,10 @@ from mgpvol.inference.conjugate.coefficients import conditional
 from mgpvol.inference.conjugate.problem import Problem, State
 from mgpvol.inference.conjugate.statistics import SweepStatistics
 from mgpvol.inference.gibbs.agreement import check_agrees, checked_part
+from mgpvol.inference.gibbs.noise_gp import NoiseSampler
 from mgpvol.inference.posterior import Posterior, evenly_spaced, sampled_draw, unstacked
 from mgpvol.mixture.draws import Draw
+from mgpvol.mixture.gates.sampler import log_joint_of
 from mgpvol.mixture.inputs import Data
 from mgpvol.mixture.likelihoods.scale_mixture import ScaleMixture
 from mgpvol.mixture.model import MixtureModel
@@ -29,6 +31,7 @@ class Joint(Problem):
         self.scale_mixture = model.likelihood if isinstance(model.likelihood, ScaleMixture) else None
         self.gate_features = model.gate.features(self.inputs)
         self.gate = model.gate.sampler(self.gate_features, data.links, self.count)
+        self.noise_sampler = NoiseSampler(model.experts.noise_gp, self.noise_features)
 
     @classmethod
     def checked(cls, model: MixtureModel, data: Data) -> "Joint":
@@ -61,7 +64,7 @@ class Joint(Problem):
     def log_density(self, state: State, gate_sites: SiteArrays, statistics: SweepStatistics) -> float:
         """log p(y, z, parameters), with whatever the gate integrates out left out."""
         z = state.assignment
-        gate = self.gate.scorer(gate_sites, z).log_joint(z, 0, len(z)) + self.gate.log_prior(gate_sites)
+        gate = log_joint_of(self.gate.scorer(gate_sites, z), z) + self.gate.log_prior(gate_sites)
         factors = 0.0
         if self.scale_mixture and state.noise_factors is not None:
             factors = self.scale_mixture.log_factor_prior(state.noise_factors)
@@ -80,11 +83,13 @@ class Joint(Problem):
     def _compare_with_pyro(self, rng: np.random.Generator) -> None:
         """At one random state."""
         state = self.initial_state(rng.choice(rng.integers(self.count, size=CHECKED_EXPERTS), len(self.data)))
-        excess = self.medians[self.learned] * rng.lognormal(0, 0.5, (self.count, self.learned.sum()))
+        excess = self.medians[:, self.learned] * rng.lognormal(0, 0.5, (self.count, self.learned.sum()))
         state.variances[:, self.learned] = self.floors[self.learned] + excess
         state.coefficients[:] = rng.standard_normal(len(state.coefficients))
         if self.scale_mixture:
             state.noise_factors = rng.lognormal(0, 0.5, len(self.data))
+        if state.noise_coefficients is not None:
+            state.noise_coefficients = rng.normal(0, 0.5, len(state.noise_coefficients))
         gate_sites = self.gate.draw(self.gate.first_sites(rng), state.assignment, rng)
         ours = self.log_density(state, gate_sites, self.weigh(state))
         ours += self.gate.log_conditional(gate_sites, state.assignment)

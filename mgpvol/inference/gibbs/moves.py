@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgpvol.backbone.compiled import compiled
+from mgpvol.backbone.compiled import compiled, compiled_leaf
 from mgpvol.inference.conjugate.lapack import solve
 from mgpvol.inference.conjugate.statistics import ExpertState, log_normal
 from mgpvol.inference.conjugate.tables import factorise, members_of, new_mixed, own_variance
@@ -80,7 +80,8 @@ def split_or_merge(
                 scores[r] += log_normal(experts.residuals[t, r], own_variance(experts.tables, experts.variances[r], t))
             log_odds = scores[second] - scores[first]
             to_second = uniform[k] * (1 + np.exp(-log_odds)) < 1 if splitting else assignment[t] == second
-            log_deal -= np.logaddexp(0.0, -log_odds if to_second else log_odds)
+            against = -log_odds if to_second else log_odds
+            log_deal -= max(against, 0.0) + np.log1p(np.exp(-abs(against)))  # np.logaddexp is slow to compile.
         dealt.count_frame(t, second if to_second else first, 1)
         proposal[t] = second if splitting and to_second else first
     threshold += log_deal if splitting else -log_deal
@@ -114,7 +115,7 @@ def _judge(experts: ExpertState, gate: Scorer, assignment: np.ndarray, trade: _T
     return accepted
 
 
-@compiled
+@compiled_leaf
 def _count_moves(gate: Scorer, assignment: np.ndarray, trade: _Trade) -> None:
     for t in range(trade.start, trade.stop):
         if trade.proposal[t] != assignment[t]:

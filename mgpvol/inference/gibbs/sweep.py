@@ -20,7 +20,6 @@ from mgpvol.inference.conjugate.statistics import (
 )
 from mgpvol.inference.conjugate.tables import (
     covariance_row,
-    joins_nothing,
     mix_positions,
     new_bins,
     new_mixed,
@@ -46,7 +45,6 @@ class _Pass(NamedTuple):
     chosen: np.ndarray  # and for the best so far.
 
 
-@compiled
 def sweep(
     experts: ExpertState, gate: Scorer, assignment: np.ndarray, gumbel: np.ndarray
 ) -> tuple[SweepStatistics, np.ndarray]:
@@ -54,17 +52,41 @@ def sweep(
 
     Return the new state's statistics, and a tally of the frames moved and the experts evaluated in full.
     """
+    if experts.has_kernels:
+        return _sweep_spans(experts, gate, assignment, gumbel)
+    moved = _redraw_lone_frames(gate, assignment, experts.lone_log_fits() + gumbel)
+    return weigh(experts, assignment), np.array([moved, 0])
+
+
+@compiled
+def _redraw_lone_frames(gate: Scorer, assignment: np.ndarray, fits: np.ndarray) -> int:
+    """Give each frame the expert whose gate score and fit have the highest sum. Return how many moved."""
+    scores, moved = np.empty(fits.shape[1]), 0
+    for t, own in enumerate(assignment):
+        gate.score_experts(assignment, t, own, scores)
+        best = own
+        for r in range(len(scores)):
+            if scores[r] + fits[t, r] > scores[best] + fits[t, best]:
+                best = r
+        if best != own:
+            _move(gate, assignment, t, best)
+            moved += 1
+    return moved
+
+
+@compiled
+def _sweep_spans(
+    experts: ExpertState, gate: Scorer, assignment: np.ndarray, gumbel: np.ndarray
+) -> tuple[SweepStatistics, np.ndarray]:
     tables, spans, variances, residuals = experts
     T, R = residuals.shape
-    ceiling = np.array([log_normal(0.0, noise) for noise in variances[:, -1]])
-    vectors = np.empty((3, T))
+    ceiling, vectors = np.empty(R), np.empty((3, T))
+    for r in range(R):
+        ceiling[r] = log_normal(0.0, variances[r, -1])
     work = _Pass(
         assignment, gumbel, np.zeros(2, np.int64), ceiling, np.empty(R), new_mixed(tables),
         vectors[0], vectors[1], vectors[2],
     )  # fmt: skip
-    if joins_nothing(tables):
-        _redraw_lone_frames(experts, gate, work)
-        return weigh(experts, assignment), work.tally
     statistics, bins = new_statistics(experts), new_bins(tables)
     for s in range(len(spans.bounds) - 1):
         frame, stop = spans.bounds[s], spans.bounds[s + 1]
@@ -91,32 +113,18 @@ def _redraw(experts: ExpertState, gate: Scorer, blocks: Blocks, work: _Pass, sta
             continue
         add_member(blocks, best, t, work.chosen, error, variance)
         remove_member(blocks, own, slot, work.row)
-        _move(gate, work, t, best)
+        _move(gate, work.assignment, t, best)
+        work.tally[MOVED] += 1
         if blocks.size[best] == blocks.capacity[best]:
             return t + 1
     return stop
 
 
 @compiled_leaf
-def _redraw_lone_frames(experts: ExpertState, gate: Scorer, work: _Pass) -> None:
-    for t, own in enumerate(work.assignment):
-        gate.score_experts(work.assignment, t, own, work.scores)
-        best, best_score = own, -np.inf
-        for r in range(len(work.scores)):
-            noise = experts.tables.noise_factors[t] * experts.variances[r, -1]
-            fit = work.ceiling[r] - 0.5 * experts.residuals[t, r] ** 2 / noise  # Up to a constant for the frame.
-            if work.scores[r] + work.gumbel[t, r] + fit > best_score:
-                best, best_score = r, work.scores[r] + work.gumbel[t, r] + fit
-        if best != own:
-            _move(gate, work, t, best)
-
-
-@compiled_leaf
-def _move(gate: Scorer, work: _Pass, t: int, expert: int) -> None:
-    gate.count_frame(t, work.assignment[t], -1)
+def _move(gate: Scorer, assignment: np.ndarray, t: int, expert: int) -> None:
+    gate.count_frame(t, assignment[t], -1)
     gate.count_frame(t, expert, 1)
-    work.assignment[t] = expert
-    work.tally[MOVED] += 1
+    assignment[t] = expert
 
 
 @compiled_leaf

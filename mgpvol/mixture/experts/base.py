@@ -19,6 +19,7 @@ from mgpvol.mixture.basis import Basis
 from mgpvol.mixture.design import row_products
 from mgpvol.mixture.inputs import Column, Inputs
 from mgpvol.mixture.kernels import KernelTable, diagonals, in_double, rbf
+from mgpvol.mixture.noise_gp import NOISE_COEFFICIENTS, NoiseGP
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.priors import VariancePrior
 from mgpvol.mixture.sites import SiteArrays, Sites, as_tensors
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 MOST_EXPERTS = 200  # Assignments are stored as bytes.
 NO_CONTEXT = (rbf(1.0),)  # It is given no columns, and so is constant.
+EVEN_NOISE = NoiseGP()
 
 
 class MeanFeatures(NamedTuple):
@@ -127,6 +129,11 @@ class Experts(ABC):
         return Basis(), Basis()
 
     @property
+    def noise_gp(self) -> NoiseGP:
+        """How the noise changes with the inputs."""
+        return EVEN_NOISE
+
+    @property
     def kernel_families(self) -> tuple[Sequence[Kernel], Sequence[Kernel]]:
         """The position kernels and the context kernels."""
         return self.position_kernels, NO_CONTEXT
@@ -155,17 +162,18 @@ class Experts(ABC):
     @property
     def weight_prior(self) -> VariancePrior:
         """The prior on each a_m."""
-        return replace(self.weights, median=self.weights.median / max(self.kernel_count, 1))
+        return self.weights.scaled(1 / max(self.kernel_count, 1))
 
     def sample(self, device: torch.device | None = None) -> Sites:
-        """The kernel weights a_m = w²ψ_m as (experts, kernels), and the coefficients of the two bases."""
+        """The kernel weights a_m = w²ψ_m as (experts, kernels), and the coefficients of the bases."""
 
         def standard_normal(name: str, *shape: int) -> Tensor:
             zero = torch.zeros(shape, dtype=torch.float64, device=device)
             return pyro.sample(name, dist.Normal(zero, 1).to_event()) if zero.numel() else zero
 
-        trend, own = self.bases
-        return {
+        (trend, own), noise = self.bases, self.noise_gp.basis
+        of_noise = {NOISE_COEFFICIENTS: standard_normal(NOISE_COEFFICIENTS, noise.size)} if noise.terms else {}
+        return of_noise | {
             "weights": self.weight_prior.sample("weights", (self.count, self.kernel_count), device),
             "trend": standard_normal("trend", trend.size),
             "expert_coefficients": standard_normal("expert_coefficients", self.count, own.size),

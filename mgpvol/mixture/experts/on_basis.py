@@ -11,9 +11,10 @@ import numpy as np
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.basis import Basis, Term
 from mgpvol.mixture.design import split_long
-from mgpvol.mixture.experts.base import ExpertForecast, Experts, draw_normal
+from mgpvol.mixture.experts.base import EVEN_NOISE, ExpertForecast, Experts, draw_normal
 from mgpvol.mixture.inputs import Inputs, links_of
 from mgpvol.mixture.kernels import check_table_size
+from mgpvol.mixture.noise_gp import NoiseGP
 from mgpvol.storage.schema import stored
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ FRAMES_PER_SWAP = 64  # With spans that short, this spends about as much on swap
 ABSORBED_QUANTILE = 0.9  # Of what the bases miss in training: the noise has grown to cover all but the worst of it.
 
 
-@stored("basis experts", "count", "position", "position_kernels", "weights", "trend", "own", "absorbed")
+@stored("basis experts", "count", "position", "position_kernels", "weights", "trend", "own", "noise_gp", "absorbed")
 @dataclass(frozen=True, kw_only=True)
 class BasisExperts(Experts):
     """A `trend` that all experts share, plus each one's `own` terms, plus a residual GP within each group.
@@ -37,6 +38,7 @@ class BasisExperts(Experts):
 
     trend: Basis | Iterable[Term] = ()
     own: Basis | Iterable[Term] = ()
+    noise_gp: NoiseGP = EVEN_NOISE
     absorbed: float = 0.0
     """The variance that the bases miss in training. It is set by `covering`, and is not added to predictions again."""
     enumerable: ClassVar[bool] = True
@@ -54,7 +56,10 @@ class BasisExperts(Experts):
         """`trend`, if given, already covers the inputs, and takes the place of the experts' own."""
         given_trend, own = self.bases
         experts = replace(
-            super().covering(inputs), trend=trend or given_trend.covering(inputs), own=own.covering(inputs)
+            super().covering(inputs),
+            trend=trend or given_trend.covering(inputs),
+            own=own.covering(inputs),
+            noise_gp=self.noise_gp.covering(inputs),
         )
         return replace(experts, absorbed=float(np.quantile(experts.unexplained(inputs), ABSORBED_QUANTILE)))
 

@@ -37,7 +37,6 @@ class CollapsedScorer(NamedTuple):
     log_determinant: np.ndarray
     scratch: np.ndarray
 
-    @compiled_leaf
     def score_experts(self, assignment: np.ndarray, frame: int, own: int, scores: np.ndarray) -> None:
         """Equation 19, a Student-t, with a bonus for the neighbours' experts."""
         constants = self.constants
@@ -65,7 +64,6 @@ class CollapsedScorer(NamedTuple):
         if frame + 1 < len(assignment) and constants.links[frame + 1]:
             scores[assignment[frame + 1]] += constants.stickiness
 
-    @compiled_leaf
     def count_frame(self, frame: int, expert: int, sign: int) -> None:
         """By the Sherman-Morrison formula."""
         inputs, inverse, projected = self.constants.inputs, self.inverse, self.scratch
@@ -81,7 +79,6 @@ class CollapsedScorer(NamedTuple):
         self.log_determinant[expert] += np.log(ratio)
         self.size[expert] += sign
 
-    @compiled_leaf
     def log_joint(self, assignment: np.ndarray, start: int, stop: int) -> float:
         """log p(x, z), with the stickiness of only those links that touch the frames from start to stop."""
         constants = self.constants
@@ -93,7 +90,6 @@ class CollapsedScorer(NamedTuple):
             agreeing += constants.links[t] and assignment[t] == assignment[t - 1]
         return total + constants.stickiness * agreeing
 
-    @compiled
     def clone(self) -> "CollapsedScorer":
         size, inverse, log_determinant = self.size.copy(), self.inverse.copy(), self.log_determinant.copy()
         return CollapsedScorer(self.constants, size, inverse, log_determinant, self.scratch)

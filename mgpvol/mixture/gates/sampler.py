@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from pyro import poutine
 
-from mgpvol.backbone.compiled import compiled, compiled_leaf, compiled_method
+from mgpvol.backbone.compiled import compiled, compiled_method
 from mgpvol.mixture.sites import SiteArrays, as_arrays, as_tensors, private_pyro
 
 NO_EXPERT = -1
 
 
 class Scorer(Protocol):
-    """The gate's log probabilities while frames change expert. It is a NamedTuple whose methods are compiled."""
+    """The gate's log probabilities while frames change expert. It is a NamedTuple whose methods numba compiles."""
 
     def score_experts(self, assignment: np.ndarray, frame: int, own: int, scores: np.ndarray) -> None:
         """Fill `scores` with log p(the frame's expert | the other frames'). `own` now holds it, or is NO_EXPERT."""
@@ -28,9 +28,10 @@ class Scorer(Protocol):
         """A scorer on which a move can be tried without changing this one."""
 
 
-for _name in ("score_experts", "count_frame", "log_joint"):
-    compiled_method(_name)
-compiled_method("clone", makes_arrays=True)
+compiled_method(Scorer.score_experts)
+compiled_method(Scorer.count_frame)
+compiled_method(Scorer.log_joint)
+compiled_method(Scorer.clone, makes_arrays=True)
 
 
 class FixedScorer(NamedTuple):
@@ -38,25 +39,27 @@ class FixedScorer(NamedTuple):
 
     log_probabilities: np.ndarray  # (frames, experts)
 
-    @compiled_leaf
     def score_experts(self, assignment: np.ndarray, frame: int, own: int, scores: np.ndarray) -> None:
         for r in range(len(scores)):
             scores[r] = self.log_probabilities[frame, r]
 
-    @compiled_leaf
     def count_frame(self, frame: int, expert: int, sign: int) -> None:
         """Frames are independent, so there is nothing to count."""
 
-    @compiled_leaf
     def log_joint(self, assignment: np.ndarray, start: int, stop: int) -> float:
         total = 0.0
         for t in range(start, stop):
             total += self.log_probabilities[t, assignment[t]]
         return total
 
-    @compiled
     def clone(self) -> "FixedScorer":
         return self
+
+
+@compiled
+def log_joint_of(scorer: Scorer, assignment: np.ndarray) -> float:
+    """log p(z). Called from Python, the scorer's own method would not be compiled."""
+    return scorer.log_joint(assignment, 0, len(assignment))
 
 
 class GateSampler:
@@ -75,6 +78,13 @@ class GateSampler:
     def draw(self, sites: SiteArrays, assignment: np.ndarray, rng: np.random.Generator) -> SiteArrays:
         """New parameters, given each frame's expert."""
         return {name: np.asarray(value) for name, value in self.gate.update(sites, self.x, assignment, rng).items()}
+
+    def draw_unassigned(self, sites: SiteArrays, log_fits: np.ndarray, rng: np.random.Generator) -> SiteArrays:
+        """The same with the assignments summed out, if the gate has such a move.
+
+        `log_fits` is each expert's log density of each y, as (frames, experts), where frames are independent.
+        """
+        return sites
 
     def scorer(self, sites: SiteArrays, assignment: np.ndarray) -> Scorer:
         """The scorer for a sweep that starts at this state."""

@@ -9,6 +9,7 @@ import pyro
 import pyro.distributions as dist
 import scipy.linalg
 from polyagamma import random_polyagamma
+from scipy.special import softmax
 from torch import Tensor
 
 from mgpvol.mixture.basis import Basis, Term
@@ -87,6 +88,22 @@ class GPGate(Gate):
 
 
 class _StandardSampler(GateSampler):
+    def draw_unassigned(self, sites: SiteArrays, log_fits: np.ndarray, rng: np.random.Generator) -> SiteArrays:
+        """By elliptical slice sampling. Where experts overlap, the assignments and the gate hold each other back."""
+        here = sites["gate_coefficients"]
+        other, fits = rng.standard_normal(here.shape), np.exp(log_fits.T - log_fits.max(axis=1))
+        logits, other_logits = here @ self.x.T, other @ self.x.T
+
+        def log_likelihood(angle: float) -> float:
+            return np.log(np.sum(softmax(np.cos(angle) * logits + np.sin(angle) * other_logits, 0) * fits, 0)).sum()
+
+        level, angle = log_likelihood(0) - rng.standard_exponential(), rng.uniform(0, 2 * np.pi)
+        low, high = angle - 2 * np.pi, angle
+        while log_likelihood(angle) < level:
+            low, high = (angle, high) if angle < 0 else (low, angle)
+            angle = rng.uniform(low, high)
+        return {"gate_coefficients": np.cos(angle) * here + np.sin(angle) * other}
+
     def log_prior(self, sites: SiteArrays) -> float:
         """In closed form, since tracing it in Pyro takes as long as a small sweep."""
         return float(-0.5 * np.sum(sites["gate_coefficients"] ** 2 + np.log(2 * np.pi)))
