@@ -1,13 +1,11 @@
 """What a draw says about the training data, for cross-validation and predictive checks."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from mgpvol.inference.conjugate.held_out import held_out
 from mgpvol.inference.conjugate.problem import Problem, State
-from mgpvol.mixture.draws import Draw
 from mgpvol.mixture.inputs import Data
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.predictive import Predictive
@@ -22,32 +20,28 @@ class Checks:
     def __init__(self, model: MixtureModel, data: Data) -> None:
         self.model, self.problem = model, Problem(model, data.uncached())
         self._gate_features = model.gate.features(self.problem.inputs)
-        self._prior_variances = model.experts.prior_variances(self.problem.inputs)
+        self._links = data.links & (data.groups is not None)  # Without groups, each row is left out alone.
 
-    def of(self, draw: Draw) -> tuple[Callable[[], Predictive], Predictive]:
-        """What computes the distribution of each y given the others, which is costly; and that of its replicate."""
-        model, sites = self.model, draw.sites
-        gate = model.gate.probabilities(sites, self._gate_features, self.problem.data.links)
-        means = model.experts.means(sites, self.problem.features)
-        given_others = cache(partial(self._given_others, sites, gate, means))
-        return given_others, model.experts.replicate(given_others, partial(self._afresh, sites, gate, means))
+    def of(self, sites: SiteArrays, scale: float = 1.0) -> tuple[np.ndarray, Predictive]:
+        """The log likelihood of each group given the other groups, and the distribution of a replicate of each y.
 
-    def _given_others(self, sites: SiteArrays, gate: np.ndarray, means: np.ndarray) -> Predictive:
-        """With each frame's own expert summed out, since that was chosen by looking at it.
-
-        Under SVI, where frames are joined and the noise is not normal, the others count as if it were.
+        Each frame's own expert is summed out, since that was chosen by looking at it. A group's likelihood is the
+        product of its frames', each given the earlier ones and their experts. Over the posterior of those, its
+        harmonic mean is the group's likelihood with all its experts summed out, which is what leave-one-out needs.
+        A replicate knows nothing of its own group, or else it would copy the data, however poor the model.
+        The likelihood is that of y times the `scale`.
         """
-        y, state = self.problem.data.y[:, None], State.of(sites)
-        experts = self.problem.expert_state(state, y - means)
-        errors, variances = held_out(experts, state.assignment, gate > LEAST_ASKED)
-        own_noise = experts.tables.noise_factors[:, None] * sites["noise"]
-        latent = Predictive(gate, y - errors, np.sqrt(np.maximum(variances - own_noise, 0)))
-        return self.model.likelihood.predictive(sites, latent, self._noise(sites))
+        data, state = self.problem.data, State.of(sites)
+        gate = self.model.gate.probabilities(sites, self._gate_features, data.links)
+        experts = self.problem.expert_state(state)
+        moments = held_out(experts, state.assignment, self._links, gate > LEAST_ASKED)
+        afresh, in_turn = map(partial(self._predictive, sites, gate, experts.tables.noise_factors), moments)
+        return np.add.reduceat(in_turn.log_prob(data.y) - np.log(scale), np.flatnonzero(~self._links)), afresh
 
-    def _afresh(self, sites: SiteArrays, gate: np.ndarray, means: np.ndarray) -> Predictive:
-        """Each y in a new performance of its group: a new expert, a new residual GP and new noise."""
-        latent = Predictive(gate, means, np.sqrt(self._prior_variances @ sites["weights"].T))
-        return self.model.likelihood.predictive(sites, latent, self._noise(sites))
-
-    def _noise(self, sites: SiteArrays) -> np.ndarray:
-        return self.model.experts.noise_gp.noise(sites, self.problem.noise_features)
+    def _predictive(self, sites: SiteArrays, gate: np.ndarray, factors: np.ndarray, moments: np.ndarray) -> Predictive:
+        """Under SVI, where frames are joined and the noise is not normal, the others count as if it were."""
+        errors, variances = moments
+        scales = np.sqrt(np.maximum(variances - np.outer(factors, sites["noise"]), 0))
+        latent = Predictive(gate, self.problem.data.y[:, None] - errors, scales)
+        noise = self.model.experts.noise_gp.noise(sites, self.problem.noise_features)
+        return self.model.likelihood.predictive(sites, latent, noise)

@@ -1,5 +1,6 @@
 """From a preset's values and a user's to a model and an engine."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import fields
 from difflib import get_close_matches
@@ -15,6 +16,8 @@ from mgpvol.mixture.inputs import Data, as_columns
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.settings import ModelSettings, refuse_superseded, superseded
 from mgpvol.regression.fitted import FittedMixture
+
+MOST_CHAINS = 64  # Each repeats the warm-up, and adds its samples to the file.
 
 Preset = TypeVar("Preset")
 Values = Mapping[str, Any]  # Of fields of ModelSettings and EngineSettings.
@@ -40,10 +43,15 @@ def split_settings(values: Values) -> tuple[ModelSettings, EngineSettings]:
     """The settings of the model and of the engine, each checked."""
     check_names(values)
     model, engine = _field_names(ModelSettings), _field_names(EngineSettings)
-    return (
-        ModelSettings(**{name: value for name, value in values.items() if name in model}),
-        EngineSettings(**{name: value for name, value in values.items() if name in engine}),
-    )
+    of_model = ModelSettings(**{name: value for name, value in values.items() if name in model})
+    of_engine = EngineSettings(**{name: value for name, value in values.items() if name in engine})
+    if (chains := of_engine.chains) > MOST_CHAINS:
+        turns = math.ceil(chains / of_engine.chains_at_once)
+        raise InputError(
+            f"chains={chains} would take about {turns} times as long as one chain here; give at most {MOST_CHAINS}. "
+            "Four show whether chains agree, and more sweeps give more draws"
+        )
+    return of_model, of_engine
 
 
 def check_names(values: Values) -> None:

@@ -12,7 +12,6 @@ from mgpvol.inference.posterior import stacked, unstacked
 from mgpvol.inference.prior import draw_prior, prior_obstacle
 from mgpvol.inference.states.posterior import StatePosterior
 from mgpvol.mixture.basis import Basis
-from mgpvol.mixture.draws import Draw
 from mgpvol.mixture.gates.softmax import GPGate
 from mgpvol.mixture.inputs import Columns
 from mgpvol.mixture.states.chain import forward, marginals, replicate, states_given
@@ -23,9 +22,9 @@ from mgpvol.regression.fitted import FittedMixture
 log = logging.getLogger(__name__)
 
 PRIOR_DRAWS = 50
-JOINED_ROWS = (
-    "a row's neighbours in its note or group give it away, and these experts cannot score a whole group; "
-    "compare models on held-out groups, as mgpvol evaluate does"
+MARKOV_GATE = (
+    "under stickiness a note's experts depend on each other, and cannot be summed out; "
+    "compare models on held-out songs, as mgpvol evaluate does"
 )
 
 
@@ -63,15 +62,17 @@ def _of_experts(fitted: FittedMixture, checks: bool) -> TraceArrays:
     model, groups, attributes = fitted.model, {"posterior": dict(fitted.posterior.sites)}, {}
     if checks:
         groups |= _checks(fitted)
-        if "log_likelihood" not in groups:
-            log.warning("The trace has no log_likelihood: %s.", JOINED_ROWS)
-            attributes["no_log_likelihood"] = JOINED_ROWS
+        if model.gate.joins_frames and fitted.groups is not None:
+            log.warning("The trace has no log_likelihood: %s.", MARKOV_GATE)
+            attributes["no_log_likelihood"] = MARKOV_GATE
+            del groups["log_likelihood"]
     (trend, own), gate_columns = model.experts.bases, _labels(model.gate.columns or ())
     labels = {"trend_function": trend.labels, "expert_function": own.labels, "kernel": model.experts.kernel_labels}
     labels["noise_function"] = model.experts.noise_gp.basis.labels
     if isinstance(model.gate, GPGate):
         labels["gate_function"] = Basis.of(model.gate.terms).labels
-    return TraceArrays(groups, attributes, labels | {"gate_input": gate_columns, "gate_input_bis": gate_columns})
+    labels |= {"gate_input": gate_columns, "gate_input_bis": gate_columns}
+    return TraceArrays(groups, attributes, labels, likelihood_unit="frame" if fitted.groups is None else "note")
 
 
 def _with_prior(trace: TraceArrays, fitted: FittedMixture) -> TraceArrays:
@@ -113,18 +114,14 @@ def _of_states(fitted: FittedMixture[StatePosterior], checks: bool) -> TraceArra
 
 
 def _checks(fitted: FittedMixture) -> dict[str, dict[str, np.ndarray]]:
-    """A replicate of y and, without groups, log p(y_t | the other y and the draw), each as (chain, draw, frame)."""
-    model, data, sites = fitted.model, fitted.posterior.data, fitted.posterior.sites
-    pointwise, replicated = np.empty((2, *sites["assignment"].shape), np.float32)
-    rng = np.random.default_rng(fitted.engine.seed)
-    checks = Checks(model, data)
-    for place, row in zip(np.ndindex(pointwise.shape[:2]), unstacked(sites), strict=True):
-        given_others, afresh = checks.of(Draw(model, data.inputs, model.completed(row)))
-        if data.groups is None:
-            pointwise[place] = given_others().log_prob(data.y) - np.log(fitted.scale)
-        replicated[place] = fitted.in_units(afresh.draw(rng))
-    likelihood = {"log_likelihood": {"y": pointwise}} if data.groups is None else {}
-    return likelihood | {"posterior_predictive": {"y": replicated}}
+    """The log likelihood of each group or lone row, and a replicate of y, each as (chain, draw, ...)."""
+    posterior, rng = fitted.posterior, np.random.default_rng(fitted.engine.seed)
+    checks, rows = Checks(fitted.model, posterior.data), []
+    for sites in unstacked(posterior.sites):
+        log_likelihood, afresh = checks.of(fitted.model.completed(sites), fitted.scale)
+        row = {"log_likelihood": log_likelihood, "posterior_predictive": fitted.in_units(afresh.draw(rng))}
+        rows.append({group: values.astype(np.float32) for group, values in row.items()})
+    return {group: {"y": values.reshape(*posterior.shape, -1)} for group, values in stacked(rows).items()}
 
 
 def _labels(columns: Columns) -> list:

@@ -53,8 +53,26 @@ def test_loo_is_nearer_to_notes_that_were_really_held_out_than_to_the_training_n
     assert abs(loo.elpd_loo - held_out) < loo.p_loo  # That is how far the training notes lie above it.
 
 
-def test_experts_that_are_not_states_give_no_likelihood_by_frame(paper_singer, caplog):
-    trace = paper_singer.to_arviz()
+def test_experts_that_are_not_states_are_compared_by_whole_notes_too(takes_folder, paper_singer):
+    without = {"trend": (), "gate_columns": ("pitch",)}
+    singers = {
+        name: mgpvol.fit(takes_folder, target="volume", experts=2, noise=0.12, sweeps=24, **settings)
+        for name, settings in {"trend": {}, "no trend": without}.items()
+    }
+    traces = {name: singer.to_arviz() for name, singer in singers.items()}
+    table = import_arviz().compare(traces)
+    assert table.index[0] == "trend"
+    assert table["elpd_diff"].iloc[1] > 3 * table["dse"].iloc[1]
+    # Replicates that knew their neighbours would follow the consonants even without a trend.
+    for name, (least, most) in {"trend": (0.7, 1), "no trend": (-0.2, 0.4)}.items():
+        replicate, sung = traces[name].posterior_predictive["y"][0, -1], traces[name].observed_data["y"]
+        assert least < np.corrcoef(replicate, sung)[0, 1] < most
+    assert paper_singer.to_arviz().log_likelihood["y"].shape[2] == traces["trend"].log_likelihood["y"].shape[2]
+
+
+def test_markov_assignments_give_no_likelihood(caplog):
+    x = np.arange(12.0)
+    trace = mgpvol.GPMixture(2, stickiness=1, sweeps=4).fit(x, np.sin(x), groups=x // 4).to_arviz()
     assert not hasattr(trace, "log_likelihood")
     assert trace.posterior.attrs["no_log_likelihood"] in caplog.text
 

@@ -34,15 +34,6 @@ def test_loo_does_not_know_which_of_two_modes_a_row_chose(exact):
     assert -0.1 < loo.elpd_loo / 150 < 0.25  # The generator itself gets 0.19, and 0.88 if it is told the mode.
 
 
-def test_replicates_of_a_singer_without_a_trend_miss_the_consonants(takes_folder, singer):
-    def agreement(singer):
-        trace = singer.to_arviz()
-        return np.corrcoef(trace.posterior_predictive["y"][0, -1], trace.observed_data["y"])[0, 1]
-
-    assert agreement(mgpvol.fit(takes_folder, trend=(), gate_columns=("pitch",), sweeps=12)) < 0.4
-    assert agreement(singer) > 0.75
-
-
 def test_the_order_of_columns_junk_and_one_more_row_do_not_matter():
     (x, y), (new, truth), rng = wave(401), wave(1000, 1), np.random.default_rng(2)
     junk = np.c_[rng.normal(size=1401), rng.integers(2, size=1401)]
@@ -140,3 +131,9 @@ def test_scikit_learns_tools():
     search = GridSearchCV(model, {"noise": [5.0, 0.05], "learn_noise": [False]}, cv=2).fit(X, y)
     assert search.best_params_["noise"] == 0.05
     assert search.predict(X).quantile([0.1, 0.9]).shape == (2, 120)
+
+
+def test_thousands_of_chains_are_refused_with_their_cost(tmp_path):
+    for fit in (lambda: GPMixture(chains=3000).fit(*wave(9)), lambda: mgpvol.fit(tmp_path, chains=3000)):
+        with pytest.raises(InputError, match=r"about \d+ times as long as one chain here; give at most 64"):
+            fit()

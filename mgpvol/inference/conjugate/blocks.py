@@ -92,6 +92,15 @@ def _add_outer(blocks: Blocks, r: int, scale: float, vector: np.ndarray) -> None
 
 
 @compiled_leaf
+def slot_of(blocks: Blocks, r: int, frame: int) -> int:
+    """The place of a frame among the members of its expert r."""
+    slot = 0
+    while blocks.members[r, slot] != frame:
+        slot += 1
+    return slot
+
+
+@compiled_leaf
 def leave_one_out(blocks: Blocks, r: int, slot: int) -> tuple[float, float]:
     """The error and the variance of predicting one member from the others."""
     variance = 1 / blocks.packed[blocks.start[r] + triangle(slot) + slot]

@@ -1,47 +1,73 @@
-"""Each frame's prediction by every expert, from the frames other than itself."""
+"""Each frame's prediction by every expert, from frames other than itself."""
 
 import numpy as np
 
-from mgpvol.backbone.compiled import compiled
-from mgpvol.inference.conjugate.blocks import build_blocks, leave_one_out, multiply
+from mgpvol.backbone.compiled import compiled, compiled_leaf
+from mgpvol.inference.conjugate.blocks import Blocks, add_member, build_blocks, multiply, remove_member, slot_of
 from mgpvol.inference.conjugate.statistics import ExpertState
-from mgpvol.inference.conjugate.tables import covariance_row, mix_positions, new_mixed, own_variance
+from mgpvol.inference.conjugate.tables import covariance_row, mix_positions, new_mixed, own_variance, position_range
+
+FROM_OTHER_GROUPS, FROM_EARLIER_TOO = 0, 1
 
 
-def held_out(experts: ExpertState, assignment: np.ndarray, asked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The errors and the variances, noise included, each as (frames, experts).
+def held_out(experts: ExpertState, assignment: np.ndarray, links: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """Errors and variances, noise included, as (2 kinds of prediction, errors and variances, frames, experts).
 
-    Where the mask `asked` is False, an expert's other frames are ignored, which saves their quadratic cost.
+    The first kind knows the other groups. The second also knows the earlier frames of the frame's own group, so that
+    its densities multiply to the group's. Where the mask `asked` is False, an expert's frames are ignored, which
+    saves their quadratic cost.
     """
+    found = np.empty((2, 2, *experts.residuals.shape))
     if experts.has_kernels:
-        return _held_out_in_spans(experts, assignment, asked)
-    return experts.residuals, np.outer(experts.tables.noise_factors, experts.variances[:, -1])
+        _predict_spans(experts, assignment, links, asked, found)
+    else:
+        found[:] = experts.residuals, np.outer(experts.tables.noise_factors, experts.variances[:, -1])
+    return found
 
 
 @compiled
-def _held_out_in_spans(
-    experts: ExpertState, assignment: np.ndarray, asked: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _predict_spans(
+    experts: ExpertState, assignment: np.ndarray, links: np.ndarray, asked: np.ndarray, found: np.ndarray
+) -> None:
+    """Take each group out of the experts' blocks, and put it back a frame at a time."""
     tables, spans, variances, residuals = experts
-    T, R = residuals.shape
-    errors, spreads = residuals.copy(), np.empty((T, R))
-    for t in range(T):
-        for r in range(R):
-            spreads[t, r] = own_variance(tables, variances[r], t)
-    mixed, row, projected = new_mixed(tables), np.empty(T), np.empty(T)
+    mixed, row, projected = new_mixed(tables), np.empty(len(links)), np.empty(len(links))
+
     for s in range(len(spans.bounds) - 1):
-        order = spans.order[spans.bounds[s] : spans.bounds[s + 1]]
-        blocks = build_blocks(tables, variances, residuals, assignment, order, mixed)
-        for r in range(R):
-            members = blocks.members[r, : blocks.size[r]]
-            for slot, t in enumerate(members):
-                errors[t, r], spreads[t, r] = leave_one_out(blocks, r, slot)
-            for t in order:
-                if len(members) and asked[t, r] and assignment[t] != r:
-                    mix_positions(tables, variances[r], t, 0, len(tables.position), mixed)
-                    covariance_row(tables, mixed, t, members, row)
-                    multiply(blocks, r, row, projected)
-                    for j in range(len(members)):
-                        errors[t, r] -= row[j] * blocks.solved[r, j]
-                        spreads[t, r] -= row[j] * projected[j]
-    return errors, spreads
+        start, end = spans.bounds[s], spans.bounds[s + 1]
+        blocks = build_blocks(tables, variances, residuals, assignment, spans.order[start:end], mixed)
+        while start < end:
+            stop = start + 1
+            while stop < end and links[stop]:
+                stop += 1
+            for t in range(start, stop):
+                remove_member(blocks, assignment[t], slot_of(blocks, assignment[t], t), row)
+            for kind in (FROM_OTHER_GROUPS, FROM_EARLIER_TOO):
+                for t in range(start, stop):
+                    own = assignment[t]
+                    for step in range(1, len(variances) + 1):  # Its own expert comes last, and stays in `projected`.
+                        r = (own + step) % len(variances)
+                        error, variance = residuals[t, r], own_variance(tables, variances[r], t)
+                        if r == own or asked[t, r]:
+                            mean, explained = _explain(experts, blocks, t, r, mixed, row, projected)
+                            error, variance = error - mean, variance - explained
+                        found[kind, 0, t, r], found[kind, 1, t, r] = error, variance
+                    if kind == FROM_EARLIER_TOO:
+                        add_member(blocks, own, t, projected, found[kind, 0, t, own], found[kind, 1, t, own])
+            start = stop
+
+
+@compiled_leaf
+def _explain(
+    experts: ExpertState, blocks: Blocks, t: int, r: int, mixed: np.ndarray, row: np.ndarray, projected: np.ndarray
+) -> tuple[float, float]:
+    """kᵀC⁻¹e and kᵀC⁻¹k, between frame t and expert r's members. It leaves C⁻¹k in `projected`."""
+    members, mean, explained = blocks.members[r, : blocks.size[r]], 0.0, 0.0
+    low, high = position_range(experts.tables, members)
+    mix_positions(experts.tables, experts.variances[r], t, min(low, high), high, mixed)
+    covariance_row(experts.tables, mixed, t, members, row)
+    multiply(blocks, r, row, projected)
+    for j in range(len(members)):
+        mean += row[j] * blocks.solved[r, j]
+        explained += row[j] * projected[j]
+    return mean, explained

@@ -9,7 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mgpvol.backbone.compiled import compiled, compiled_leaf
-from mgpvol.inference.conjugate.blocks import Blocks, add_member, build_blocks, leave_one_out, multiply, remove_member
+from mgpvol.inference.conjugate.blocks import (
+    Blocks,
+    add_member,
+    build_blocks,
+    leave_one_out,
+    multiply,
+    remove_member,
+    slot_of,
+)
 from mgpvol.inference.conjugate.statistics import (
     ExpertState,
     SweepStatistics,
@@ -104,9 +112,8 @@ def _sweep_spans(
 def _redraw(experts: ExpertState, gate: Scorer, blocks: Blocks, work: _Pass, start: int, stop: int) -> int:
     """Redraw frames from `start` until `stop`, or until a block is full. Return the first frame not yet drawn."""
     for t in range(start, stop):
-        own, slot = work.assignment[t], 0
-        while blocks.members[own, slot] != t:
-            slot += 1
+        own = work.assignment[t]
+        slot = slot_of(blocks, own, t)
         gate.score_experts(work.assignment, t, own, work.scores)
         best, error, variance = _best_expert(experts, blocks, work, t, slot)
         if best == own:

@@ -20,7 +20,6 @@ from mgpvol.mixture.design import row_products
 from mgpvol.mixture.inputs import Column, Inputs
 from mgpvol.mixture.kernels import KernelTable, diagonals, in_double, rbf
 from mgpvol.mixture.noise_gp import NOISE_COEFFICIENTS, NoiseGP
-from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.priors import VariancePrior
 from mgpvol.mixture.sites import SiteArrays, Sites, as_tensors
 
@@ -102,13 +101,6 @@ class Experts(ABC):
     def retained(self, solve: Callable[[], np.ndarray]) -> np.ndarray | None:
         """What a draw must keep of C⁻¹ times the training residuals, which `solve` computes, in order to predict."""
         return None
-
-    def replicate(self, given_others: Callable[[], Predictive], afresh: Callable[[], Predictive]) -> Predictive:
-        """The distribution of a replicate of the training data, out of the two that a draw can give.
-
-        One that knew its neighbours' residuals would copy the data, however poor the model.
-        """
-        return afresh()
 
     def check_replayable(self) -> None:
         """Refuse to draw y from a chain's samples, if those do not hold all that the experts learned."""

@@ -14,7 +14,6 @@ from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.experts.base import NO_CONTEXT, ExpertForecast, Experts, draw_normal, own_copies
 from mgpvol.mixture.inputs import Inputs
 from mgpvol.mixture.kernels import KernelTable, check_table_size
-from mgpvol.mixture.predictive import Predictive
 from mgpvol.storage.schema import stored
 
 if TYPE_CHECKING:
@@ -61,10 +60,6 @@ class ExactExperts(Experts):
 
     def retained(self, solve: Callable[[], np.ndarray]) -> np.ndarray:
         return solve()
-
-    def replicate(self, given_others: Callable[[], Predictive], afresh: Callable[[], Predictive]) -> Predictive:
-        """These kernels are the function that was learned, and no residual, so the other frames still count."""
-        return given_others()
 
     def check_replayable(self) -> None:
         raise InputError(
