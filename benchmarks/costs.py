@@ -2,9 +2,11 @@
 
 python benchmarks/costs.py
 
-The inputs are synthetic: 4 and 40 takes of about 15 s, and a song of 24 s and one of 4 minutes.
+The inputs are synthetic: 4 and 40 takes of about 15 s, and a song of 24 s and one of 4 minutes. Further rows are for
+the first fit after installing, for a score of 50,000 notes, and for an hour of audio.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -19,6 +21,7 @@ import spice
 from mgpvol.audio.synthetic import SyntheticSinger, random_tune
 from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.tables import write_table
+from mgpvol.score.notes import MAX_NOTES
 
 TIMER = """
 import resource, subprocess, sys, time
@@ -33,6 +36,7 @@ COMMANDS = [
     "mgpvol fit takes -o m",
     "mgpvol predict m song.csv -o out.csv",
     "mgpvol predict m song.csv -o out.ustx",
+    "mgpvol predict m song.csv -o out.mid",
     "mgpvol predict m song.csv -o out.wav",
     "mgpvol evaluate takes --folds 2",
     "mgpvol diagnose m",
@@ -47,6 +51,10 @@ COMMANDS = [
     "spice evaluate labelled",
     "spice calibrate default labelled -o s",
     "spice train takes --steps 20 -o s",
+]
+LARGEST = [
+    *(f"mgpvol predict nit 50000-notes.csv -o out{suffix}" for suffix in (".csv", ".ustx", ".mid", ".wav")),
+    "spice track hour.wav",
 ]
 CALLS = [
     "mgpvol.fit(folder / 'takes')",
@@ -74,11 +82,24 @@ def write_inputs(folder: Path, size: int) -> None:
     SyntheticSinger().record(random_tune(rng, 6 * size), folder / "song.wav", rng)
 
 
-def command_cost(folder: Path, command: str) -> str:
+def write_largest_inputs(folder: Path, song: Path) -> None:
+    """The most notes that a score may have, in nearly its four hours, and an hour of the `song`."""
+    rng = np.random.default_rng(0)
+    duration = rng.choice([0.125, 0.25, 0.375], MAX_NOTES)
+    onset = np.cumsum(duration + 0.25 * (np.arange(MAX_NOTES) % 12 == 0)) - duration
+    lyric = rng.choice(["ka", "sa", "na", "ri", "o"], MAX_NOTES).tolist()
+    score = mgpvol.Score(onset, duration, rng.integers(58, 67, MAX_NOTES), lyric)
+    write_table(folder / "50000-notes.csv", score.columns())
+    samples, rate = soundfile.read(song, dtype="int16")
+    soundfile.write(folder / "hour.wav", np.resize(samples, 3600 * rate), rate)
+
+
+def command_cost(folder: Path, command: str, **environment: str) -> str:
     program, *words = command.split(" ")
     # A small go-between starts the command, as a child's peak memory would otherwise count this process's.
     words = [sys.executable, "-c", TIMER, str(Path(sys.executable).with_name(program)), *words]
-    return subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True).stdout.strip()
+    done = subprocess.run(words, cwd=folder, env=os.environ | environment, capture_output=True, text=True, check=True)
+    return done.stdout.strip()
 
 
 def call_costs(folder: Path, size: int) -> list[str]:
@@ -107,12 +128,14 @@ def main() -> None:
                 *(f"{command_cost(folder, command)} |" for folder in folders),
                 flush=True,
             )
-        samples, rate = soundfile.read(Path(scratch, "large/song.wav"), dtype="int16")
-        soundfile.write(Path(scratch, "hour.wav"), np.resize(samples, 3600 * rate), rate)
-        print("| `spice track hour.wav` | | |", command_cost(Path(scratch), "spice track hour.wav"), "|")
+        cold = command_cost(Path(scratch, "small"), "mgpvol fit takes -o first", NUMBA_CACHE_DIR=f"{scratch}/cache")
+        print(f"| The first `mgpvol fit takes`, with nothing compiled | {cold} | | |", flush=True)
+        write_largest_inputs(Path(scratch), Path(scratch, "large/song.wav"))
+        for command in LARGEST:
+            print(f"| `{command}` | | | {command_cost(Path(scratch), command)} |", flush=True)
         mgpvol.fit(Path(scratch, "small/takes"), sweeps=8).to_arviz()
         for call, *costs in zip(CALLS, *(call_costs(*pair) for pair in folders.items()), strict=True):
-            print(f"| `{call}` |", *(f"{cost} |" for cost in costs))
+            print(f"| `{call}` |", *(f"{cost} |" for cost in costs), flush=True)
 
 
 if __name__ == "__main__":
