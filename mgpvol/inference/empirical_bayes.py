@@ -1,5 +1,6 @@
 """The trend fitted alone, before sampling. It sets each term's variance, and gives the gate two more inputs."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ FIRST_ERROR, SMALLEST_ERROR = 0.5, 1e-4  # Variances of what the trend leaves of
 NOISE_ROUNDS, NOISE_PRIOR_WEIGHT = 12, 0.03  # Most columns leave the noise alone, and their terms should vanish.
 SOFTENING = 0.1  # Of the median squared error. It keeps an error near 0 from counting as a very small noise.
 NOISE_ALLOWANCE = 2.0  # That, and errors that were fitted with even noise, understate how much the noise changes.
+# The largest squared errors are on average 15 times the median one if they are normal, and up to 60 in common tables.
+TAIL_SHARE, GROSS_TAIL = 0.02, 90
 
 
 class _Regression(NamedTuple):
@@ -34,7 +37,8 @@ class _Regression(NamedTuple):
 def tuned_to(data: Data, model: MixtureModel) -> MixtureModel:
     """The model covering the data and, if it has a trend, with that trend's variances set by their evidence.
 
-    The priors on the kernel weights and the noise then become shares of the variance that the trend leaves.
+    The priors on the kernel weights and the noise then become shares of the variance that the trend leaves. A noise
+    GP gets its variances too. If there are gross outliers, the noise is then learned, so that an expert can take them.
     """
     experts = model.experts
     if not (isinstance(experts, BasisExperts) and Basis.of(experts.trend).terms):
@@ -46,7 +50,8 @@ def tuned_to(data: Data, model: MixtureModel) -> MixtureModel:
     extended = columns.appended_to(data.inputs, trend.design(data.inputs))
     if experts.noise_gp.basis.terms:
         errors = data.y - extended.select([TREND_VALUE])[:, 0]
-        experts = replace(experts, noise_gp=_fit_noise(experts.noise_gp, extended, errors))
+        noise_gp, has_outliers = _fit_noise(experts.noise_gp, extended, errors)
+        experts, noise = replace(experts, noise_gp=noise_gp), replace(noise, learned=noise.learned or has_outliers)
     gate = model.gate.seeing(data.inputs.names) if model.gate.columns is None else model.gate
     return replace(
         model,
@@ -81,8 +86,11 @@ def _fit_trend(model: MixtureModel, data: Data) -> tuple[Basis, TrendColumns, fl
     return trend, TrendColumns(value.coefficients, spread.coefficients), value.error
 
 
-def _fit_noise(gp: NoiseGP, inputs: Inputs, errors: np.ndarray) -> NoiseGP:
-    """The GP with the variances of its optional terms set by a regression of the trend's log squared errors."""
+def _fit_noise(gp: NoiseGP, inputs: Inputs, errors: np.ndarray) -> tuple[NoiseGP, bool]:
+    """The GP with the variances of its optional terms set by a regression of the trend's log squared errors.
+
+    Also whether some errors are far beyond the noise of their places.
+    """
     basis, squares = gp.basis.covering(inputs), errors**2
     sizes = np.log(squares + SOFTENING * np.median(squares) + SMALLEST_ERROR**2)
     sizes, design = sizes - sizes.mean(), basis.design(inputs).dense()
@@ -91,7 +99,9 @@ def _fit_noise(gp: NoiseGP, inputs: Inputs, errors: np.ndarray) -> NoiseGP:
         replace(term, variance=term.variance * gain * NOISE_ALLOWANCE) if term.optional else term
         for term, gain in zip(basis.terms, found.gains, strict=True)
     ]
-    return replace(gp, terms=terms)
+    relative = np.sort(squares / np.exp(design @ found.coefficients) + SMALLEST_ERROR**2)
+    tail = relative[-math.ceil(TAIL_SHARE * len(relative)) :].mean() / np.median(relative)
+    return replace(gp, terms=terms), bool(tail > GROSS_TAIL)
 
 
 def _regress(problem: Problem, y: np.ndarray, rounds: int) -> _Regression:

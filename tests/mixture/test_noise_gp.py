@@ -54,6 +54,15 @@ def test_even_noise_costs_little():
     assert default > one_gp - 0.02
 
 
+def test_gross_outliers_get_an_expert_that_is_wide_enough():
+    rng = np.random.default_rng(0)
+    X, is_gross = rng.normal(size=(1400, 2)), rng.random(1400) < 0.05
+    y = np.sin(X[:, 0]) + np.where(is_gross, 5, 0.1) * rng.normal(size=1400)
+    truth = np.log(0.95 * norm(np.sin(X[:, 0]), 0.1).pdf(y) + 0.05 * norm(np.sin(X[:, 0]), 5).pdf(y))
+    score = GPMixture(sweeps=60).fit(X[:400], y[:400]).score(X[400:], y[400:])
+    assert score == pytest.approx(truth[400:].mean(), abs=0.15)
+
+
 def test_it_does_not_collapse_on_whole_numbers():
     X = np.random.default_rng(0).integers(4, size=(300, 2))
     assert GPMixture(sweeps=60).fit(X, X.sum(axis=1)).to_arviz().log_likelihood["y"].max() < 0
