@@ -38,7 +38,7 @@ def tuned_to(data: Data, model: MixtureModel) -> MixtureModel:
     """The model covering the data and, if it has a trend, with that trend's variances set by their evidence.
 
     The priors on the kernel weights and the noise then become shares of the variance that the trend leaves. A noise
-    GP gets its variances too. If there are gross outliers, the noise is then learned, so that an expert can take them.
+    GP gets its variances too.
     """
     experts = model.experts
     if not (isinstance(experts, BasisExperts) and Basis.of(experts.trend).terms):
@@ -51,7 +51,9 @@ def tuned_to(data: Data, model: MixtureModel) -> MixtureModel:
     if experts.noise_gp.basis.terms:
         errors = data.y - extended.select([TREND_VALUE])[:, 0]
         noise_gp, has_outliers = _fit_noise(experts.noise_gp, extended, errors)
-        experts, noise = replace(experts, noise_gp=noise_gp), replace(noise, learned=noise.learned or has_outliers)
+        experts = replace(experts, noise_gp=noise_gp)
+        if has_outliers and noise.learned_for_outliers:
+            noise = replace(noise, learned=True)
     gate = model.gate.seeing(data.inputs.names) if model.gate.columns is None else model.gate
     return replace(
         model,

@@ -26,6 +26,8 @@ class VariancePrior:
     spread: float | None = 1.0
     learned: bool = True
     floor: float = 0.0
+    learned_for_outliers: bool = False
+    """Whether a fit with a noise GP learns it after all if there are gross outliers, for an expert to take."""
 
     def __post_init__(self) -> None:
         for median in np.ravel(self.median).tolist():

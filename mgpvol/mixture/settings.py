@@ -69,7 +69,8 @@ class ModelSettings:
     """w²: the sum of an expert's kernel weights at the start, and their prior median."""
     noise: float | tuple[float, ...] = 0.1
     """η² at the start, and its prior median: one for all experts, or one for each."""
-    learn_noise: bool = False
+    learn_noise: bool | Literal["for outliers"] = False
+    """With `noise_terms`, "for outliers" learns it only if some errors are gross."""
     weight_spread: float | None = 1.0
     """The standard deviation of the prior on log weights and log noise. None makes them free parameters."""
 
@@ -105,7 +106,11 @@ class ModelSettings:
         """The three parts, before they have seen any inputs."""
         likelihood = self.likelihood or NormalLikelihood()
         if likelihood.noise is None:
-            likelihood = likelihood.with_noise(VariancePrior(self.noise, self.weight_spread, self.learn_noise))
+            if self.learn_noise == "for outliers":
+                noise = VariancePrior(self.noise, self.weight_spread, learned=False, learned_for_outliers=True)
+            else:
+                noise = VariancePrior(self.noise, self.weight_spread, bool(self.learn_noise))
+            likelihood = likelihood.with_noise(noise)
         return self.gate or self._described_gate(), self._experts(), likelihood
 
     def _described_gate(self) -> Gate:

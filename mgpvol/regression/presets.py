@@ -156,7 +156,7 @@ def _noise_values(inputs: Inputs) -> dict[str, Any]:
     return {
         "experts": len(NARROW_AND_WIDE),
         "noise": NARROW_AND_WIDE,
-        "learn_noise": False,
+        "learn_noise": "for outliers",
         "noise_terms": tuple(terms),
         "gate": GPGate(terms=[Term("level", variance=SHARE_VARIANCE)]),
     }

@@ -1,22 +1,26 @@
 """Whether ArviZ's checks tell a good singer from a bad one."""
 
+from itertools import product
+
 import numpy as np
 import pytest
+from pyro import poutine
 from scipy.special import logsumexp
 from sklearn.linear_model import LinearRegression
 
 import mgpvol
 from mgpvol.diagnostics.trace import import_arviz
-from mgpvol.mixture.states.chain import forward
-from mgpvol.mixture.states.design import StateDesign
-from mgpvol.regression.fitted import FittedMixture
+from mgpvol.mixture.sites import as_tensors
 
 pytestmark = pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 
 
 @pytest.fixture(scope="module")
 def traces(singer, takes_folder):
-    return {"default": singer.to_arviz(), "no trend": mgpvol.fit(takes_folder, trend=(), sweeps=30).to_arviz()}
+    return {
+        "default": singer.to_arviz(),
+        "no trend": mgpvol.fit(takes_folder, target="volume", trend=(), sweeps=30).to_arviz(),
+    }
 
 
 def test_a_singer_without_a_trend_fails_a_predictive_check(traces):
@@ -38,19 +42,17 @@ def test_it_loses_a_comparison_by_whole_notes(traces, takes):
     assert table["elpd_diff"].iloc[1] > 3 * table["dse"].iloc[1]
 
 
-def test_loo_is_nearer_to_notes_that_were_really_held_out_than_to_the_training_notes(singer):
-    """Importance sampling needs far more draws than the fixture has, and a refit nearly all of the notes."""
+def test_a_notes_likelihood_is_the_pyro_models_with_the_states_summed_out(singer, traces):
     fitted = singer.fitted
-    data, model, held_out = fitted.posterior.data, fitted.model, 0.0
-    for fold in range(10):
-        training, test = data.rows(data.groups % 10 != fold), data.rows(data.groups % 10 == fold)
-        refitted = FittedMixture.infer(model, training, fitted.engine, (fitted.centre, fitted.scale), progress=False)
-        chains = map(StateDesign(model, test.inputs, test.links).chain, refitted.posterior.parameters)
-        by_note = [np.add.reduceat(forward(chain, test.y).log_density, np.flatnonzero(~test.links)) for chain in chains]
-        held_out += logsumexp(by_note, axis=0, b=1 / len(by_note)).sum()
-    loo = import_arviz().loo(mgpvol.GPMixture.from_fitted(fitted).extend(200).to_arviz())
-    held_out -= len(data) * np.log(fitted.scale)
-    assert abs(loo.elpd_loo - held_out) < loo.p_loo  # That is how far the training notes lie above it.
+    data, sites = fitted.posterior.data, fitted.model.parted(fitted.posterior.parameters[0])
+    note = np.bincount(data.groups).argmin()
+    steps, scores = data.rows(data.groups == note), []
+    for path in product(range(fitted.model.expert_count), repeat=len(steps)):
+        given = poutine.condition(fitted.model, as_tensors(sites | {"assignment": np.array(path)}))
+        nodes = poutine.trace(given).get_trace(steps.inputs, steps.y).nodes
+        scores.append(sum(float(nodes[name]["fn"].log_prob(nodes[name]["value"])) for name in ("assignment", "y")))
+    expected = logsumexp(scores) - len(steps) * np.log(fitted.scale)
+    assert traces["default"].log_likelihood["y"].values[0, 0, note] == pytest.approx(expected, abs=1e-3)
 
 
 def test_experts_that_are_not_states_are_compared_by_whole_notes_too(takes_folder, paper_singer):
