@@ -50,7 +50,8 @@ def read_samples(path: PathLike, channel: int | None = None) -> np.ndarray:
 
 def amplitude_of(samples: np.ndarray) -> np.ndarray:
     """y_t = Σ |w(t + τ) h(τ)| / N over centred frames of 16 kHz samples."""
-    padded = np.pad(np.abs(samples), WINDOW // 2)
+    padded = np.pad(samples, WINDOW // 2)
+    np.abs(padded, out=padded)  # An hour is 230 MB.
     frames = sliding_window_view(padded, WINDOW)[: len(samples) : HOP_SAMPLES]
     periodic_hann = np.hanning(WINDOW + 1)[:-1]
     return np.einsum("tn,n->t", frames, periodic_hann / WINDOW)  # Unlike @, it makes no copy of the frames.

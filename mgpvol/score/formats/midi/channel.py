@@ -29,6 +29,13 @@ class _Bends(NamedTuple):
     covered: np.ndarray
     gone: np.ndarray
 
+    def events(self, channel: int, semitones: int) -> np.ndarray:
+        """The new bends, for a range of so many semitones."""
+        cents = within_range(self.cents, 100 * semitones, "Raise --bend-range.")
+        changes = controls.is_change(cents, self.covered)
+        low, high = controls.bend_bytes(cents[changes] / 100 / semitones)
+        return channel_events(self.ticks[changes], PITCH_BEND, channel, low, high)
+
 
 @dataclass(frozen=True, eq=False)
 class Channel:
@@ -74,16 +81,14 @@ class Channel:
 
     def with_pitch(self, expression: Expression, how: Amendment) -> "Channel":
         """The bend's range is set too, and the bends that are kept are scaled to it."""
-        ticks, cents, covered, gone = self._bends(expression, how)
-        if not covered.any():
+        bends = self._bends(expression, how)
+        if not bends.covered.any():
             return self
-        semitones = how.bend_range or self._range_for(np.abs(cents).max())
+        semitones = how.bend_range or self._range_for(np.abs(bends.cents).max())
         log.info("%s: Set the range of pitch bend to %d semitones.", self.part.name, semitones)
-        cents = within_range(cents, 100 * semitones, "Raise --bend-range.")
-        changes = controls.is_change(cents, covered)
-        low, high = controls.bend_bytes(cents[changes] / 100 / semitones)
-        new = channel_events(ticks[changes], PITCH_BEND, self.part.channel, low, high)
-        return self._without(controls.is_bend, gone)._rescaled(semitones)._with(new, semitones)
+        curve, gone = bends.events(self.part.channel, semitones), bends.gone
+        del bends  # It is as large as the curve.
+        return self._without(controls.is_bend, gone)._rescaled(semitones)._with(curve, semitones)
 
     def _bends(self, expression: Expression, how: Amendment) -> _Bends:
         """The pitch bend of the whole song, at the ticks where it changes."""

@@ -31,9 +31,8 @@ MAX_TRACKS, MAX_EVENTS = 10_000, 1_000_000  # Not counting controllers and pitch
 
 # A track is an array of these. An event for a channel has two bytes, such as a controller's `number` and its `value`.
 # Any other has `data` and NO_CHANNEL, and a meta event has its type as its `number`.
-EVENT = np.dtype(
-    [("tick", "i8"), ("kind", "u1"), ("channel", "i1"), ("number", "u1"), ("value", "u1"), ("data", object)]
-)
+_COLUMNS = {"tick": "i8", "kind": "u1", "channel": "i1", "number": "u1", "value": "u1", "data": "O"}
+EVENT = np.dtype(list(_COLUMNS.items()))
 NO_CHANNEL = -1
 Row = tuple[int, int, int, int, int, bytes]
 
@@ -94,7 +93,7 @@ def meta_row(tick: int, kind: int, data: bytes) -> Row:
 def channel_events(ticks: ArrayLike, kind: int, channel: int, numbers: ArrayLike, values: ArrayLike) -> np.ndarray:
     """Events of one kind. The arrays broadcast together."""
     events = np.empty(np.broadcast(ticks, numbers, values).size, EVENT)
-    for name, column in zip(EVENT.names or (), (ticks, kind, channel, numbers, values, b""), strict=True):
+    for name, column in zip(_COLUMNS, (ticks, kind, channel, numbers, values, b""), strict=True):
         events[name] = column
     return events
 
@@ -102,7 +101,10 @@ def channel_events(ticks: ArrayLike, kind: int, channel: int, numbers: ArrayLike
 def in_order(*events: np.ndarray) -> np.ndarray:
     """All these events by time. Those at one tick keep their order."""
     joined = np.concatenate(events)
-    return joined[np.argsort(joined["tick"], kind="stable")]
+    order = np.argsort(joined["tick"], kind="stable")
+    for name in _COLUMNS:  # One at a time, which spares a second copy of millions.
+        joined[name] = joined[name][order]
+    return joined
 
 
 def _is_meta(track: np.ndarray, kind: int) -> np.ndarray:
