@@ -35,7 +35,7 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     say("This singer is synthetic: louder on high notes, swelling through long ones, and fading before rests.")
     for k in range(TUNES):
         voice.record(random_tune(rng), takes / f"tune{k + 1}.wav", rng)
-    say(f"Fitting from the {TUNES} recordings in {takes}. The first run also compiles the sampler.")
+    say(f"Fitting from the {TUNES} recordings in {takes}.")
     singer = fit(takes)
     tune = random_tune(rng)
     voice.record(tune, folder / "unseen.wav", rng)
