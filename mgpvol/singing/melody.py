@@ -45,35 +45,43 @@ class Melody:
         self, contour: np.ndarray, ornaments: Ornaments, rng: np.random.Generator | None, strengths: Strengths
     ) -> tuple[np.ndarray, np.ndarray]:
         """The predicted contour or, with random numbers, a take's, with its ornaments; and the vibrato in that."""
-        plain, wave, swings = self._parts(contour, ornaments, rng)
-        _, centres = self.notes.medians(plain if rng is None else plain + wave, self._middles)
-        glides = strengths.glides * (plain - self._across_notes(centres))
+        wave, presence = self._vibrato(ornaments, rng)
+        gain, swings = self._gain(ornaments), np.zeros(len(wave))
+        wave *= gain
+        if rng is None:
+            plain, centres = contour, self._aims
+        else:
+            drift, swings = self._departures(contour, 1 - STEADYING * presence, rng)
+            swings *= gain
+            plain = self._like_the_singer(self.predicted + drift + swings + wave, ornaments, rng) - wave
+            centres = self._centres(plain + wave)
+        tuning = self._across_notes(centres)
+        glides = strengths.glides * (plain - tuning)
         if strengths.glides > 1:  # Each side of a join would pass the other.
             written = 100 * self.score.pitch[self.frames.note]
             glides = without_steps(glides + written, self.frames) - written
-        tuning = strengths.intonation if strengths.intonation is not None else float(rng is not None)
+        tuning *= strengths.intonation if strengths.intonation is not None else float(rng is not None)
+        # In a note's middle, a take's own swings are vibrato too, of a looser kind.
         swings *= strengths.glides * _rising(self.notes.since / GLIDING) * _rising(self.notes.until / GLIDING)
-        still = glides - swings + tuning * self._across_notes(self._tuned(centres, ornaments, rng))
         vibrato = strengths.vibrato * wave + min(strengths.vibrato, 1) * swings
-        return still + vibrato, vibrato
+        return glides - swings + tuning + vibrato, vibrato
 
-    def _parts(
-        self, contour: np.ndarray, ornaments: Ornaments, rng: np.random.Generator | None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The contour without a steady vibrato, that vibrato's wave, and the looser swings that the contour has."""
-        wave, presence = self._vibrato(ornaments, rng)
-        gain = self._gain(ornaments)
-        wave *= gain
-        if rng is None:
-            return contour, wave, np.zeros(len(wave))
+    def _departures(
+        self, contour: np.ndarray, share: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A share of a take's departure from the prediction, as its slow drift and its swings."""
         departure = (contour - self.predicted) * self._liveliness(rng)
         drift = gaussian_filter1d(departure, DRIFT_FRAMES)
-        kept = 1 - STEADYING * presence
-        swings = gain * (departure - drift) * kept
-        plain = self.predicted + drift * kept + swings
-        if ornaments.maps:
-            plain += without_steps(ornaments.maps.shift(plain + wave, self.places), self.frames)
-        return plain, wave, swings
+        return share * drift, share * (departure - drift)
+
+    def _like_the_singer(self, take: np.ndarray, ornaments: Ornaments, rng: np.random.Generator) -> np.ndarray:
+        """With held notes as far from their prediction as the singer's own are, and through the quantile maps."""
+        errors = AIM * np.interp(rng.random(len(self._held)), LEVELS, ornaments.intonation)
+        is_settled = self.score.duration[self._held] >= SETTLED
+        take = take + self._across_notes(is_settled * (self._aims + errors - self._centres(take)))
+        if ornaments.maps is None:
+            return take
+        return take + without_steps(ornaments.maps.shift(take, self.places), self.frames)
 
     def _liveliness(self, rng: np.random.Generator) -> np.ndarray:
         """A factor on each note's departure from the prediction, as some notes are held still and others are not."""
@@ -86,12 +94,10 @@ class Melody:
         is_long = _rising(2 * self.score.duration / LONG - 1)[self.frames.note]
         return 1 + (gain - 1) * is_long * _rising(self.notes.since / EARLY[0]) * _rising(self.notes.until / LATE_UNTIL)
 
-    def _tuned(self, centres: np.ndarray, ornaments: Ornaments, rng: np.random.Generator | None) -> np.ndarray:
-        """Each held note's centre: as predicted or, in a take, as far from that as the singer's own are."""
-        if rng is None:
-            return self._aims
-        errors = AIM * np.interp(rng.random(len(centres)), LEVELS, ornaments.intonation)
-        return np.where(self.score.duration[self._held] >= SETTLED, self._aims + errors, centres)
+    def _centres(self, contour: np.ndarray) -> np.ndarray:
+        """The median of each held note's middle."""
+        _, centres = self.notes.medians(contour, self._middles)
+        return centres
 
     def _across_notes(self, centres: np.ndarray) -> np.ndarray:
         """A curve that has each held note's value through its middle, and goes straight from one to the next."""
