@@ -116,7 +116,9 @@ def write_prediction(
     def tabulate(song: Song) -> Columns:
         strength = strengths.glides if first.name == PITCH else strengths.dynamics
         columns = _curve_columns(singer.predict(song.score, target=first.name), sample, strength)
-        return {**columns, **(_pitch_columns(perform(song)) if PITCH in names else {})}
+        if PITCH not in names:
+            return columns
+        return {**columns, **_pitch_columns(singer.predict(song.score, target=PITCH).perform(sample, strengths))}
 
     with naming(str(destination.score)):
         made: dict[Song, Any] = {song: (tabulate if destination.is_table else perform)(song) for song in songs}

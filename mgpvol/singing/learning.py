@@ -1,6 +1,9 @@
 """Fitting one target's model to takes."""
 
-from collections.abc import Mapping, Sequence
+import logging
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -52,7 +55,8 @@ def learn_target(
         data = _stacked(takes, chosen.columns)
     else:
         data = _stacked(_unmarked(takes, target), _with_named(chosen.columns, takes, settings))
-    fitted = fit_with(data, chosen.settings, settings, progress, checkpoint)
+    with _named_in_warnings(target):
+        fitted = fit_with(data, chosen.settings, settings, progress, checkpoint)
     return MixtureTarget(target, fitted, Passages.of(takes, target), *_places(takes), has_markings=not is_paper)
 
 
@@ -72,8 +76,26 @@ def _learn_states(
     data = Data(inputs, (data.y - centre) / scale, data.groups)
     with one_thread():
         model = state_model(material, settings).covering(inputs)
-    fitted = FittedMixture.infer(model, data, engine, (centre, scale), progress, checkpoint)
+    with _named_in_warnings(target):
+        fitted = FittedMixture.infer(model, data, engine, (centre, scale), progress, checkpoint)
     return StateTarget.of(target, Training(fitted, *_places(steps)), takes)
+
+
+@contextmanager
+def _named_in_warnings(target: Target) -> Iterator[None]:
+    """A fit knows only X and y, so the target's name is put before what it says in this thread."""
+    log, thread = logging.getLogger(FittedMixture.__module__), threading.get_ident()
+
+    def named(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            record.msg, record.args = f"{target.name}: {record.getMessage()}", ()
+        return True
+
+    log.addFilter(named)
+    try:
+        yield
+    finally:
+        log.removeFilter(named)
 
 
 def _unmarked(takes: Sequence[Observations], target: Target) -> list[Observations]:

@@ -79,10 +79,10 @@ class CopulaVoice(Voice):
     def _legato(self) -> "CopulaVoice":
         if not LEGATO.keys() & self.inputs.names:
             return self
-        return CopulaVoice(self.model, self.score, self.frames, legato_inputs(self.inputs))
+        return CopulaVoice(self.model, self.score, self.frames, _legato_inputs(self.inputs))
 
 
-def legato_inputs(inputs: Inputs) -> Inputs:
+def _legato_inputs(inputs: Inputs) -> Inputs:
     """The inputs with no consonants and unknown vowels."""
     columns = tuple(name for name in LEGATO if name in inputs.names)
     return inputs.replaced(columns, np.array([LEGATO[name] for name in columns]))

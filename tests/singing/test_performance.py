@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter1d
 
 from mgpvol import Score, Singer, Strengths
 from mgpvol.audio.frames import Frames
 from mgpvol.audio.synthetic import random_tune
+from mgpvol.singing.interpolation import between_steps
 from mgpvol.singing.learning import learn_target
 from mgpvol.singing.observations import Observations
 from mgpvol.singing.targets.pitch import Pitch
@@ -90,6 +92,30 @@ def test_pitch_neither_steps_nor_spikes_at_joins(her, seed):
         around = cents[join - 6 : join + 6]
         assert np.abs(np.diff(around)).max() < 0.4 * abs(after - before)
         assert min(before, after) - 150 < around.min() < around.max() < max(before, after) + 150
+
+
+def test_takes_scoop_from_below_and_never_from_above_if_the_singer_does():
+    def scooped(take):
+        since = take.frames.number / 100 - take.score.onset[take.frames.note]
+        depth = rng.exponential(150, len(take.score))[take.frames.note]
+        return replace(take, values=take.values - depth * np.exp(-since / 0.05))
+
+    rng, apart = np.random.default_rng(0), Score(0.5 * np.arange(40), np.full(40, 0.4), np.full(40, 64), ["la"] * 40)
+    frames = Frames.of(apart)
+    takes = [scooped(Observations(name, apart, frames, rng.normal(0, 5, len(frames)))) for name in "abc"]
+    onsets = learn_target(takes, Pitch(), sweeps=12, chains=1).predict(apart).sample(20, 0)[:, ::50]
+    # The depths are exponential. Without the maps, the model's normal states give too few deep ones.
+    np.testing.assert_allclose(np.quantile(onsets, [0.05, 0.5]), 150 * np.log([0.05, 0.5]), rtol=0.25)
+    assert np.quantile(onsets, 0.95) < 15
+
+
+def test_steps_are_joined_as_scipy_would_and_never_across_a_rest():
+    frames = Frames.of(Score([0, 1], [0.42, 0.3], [60, 60]))
+    known, values = frames.number % 4 == 2, np.random.default_rng(0).normal(size=len(frames))
+    joined = between_steps(values, known, frames)
+    expected = PchipInterpolator(frames.number[known], values[known])(frames.number)
+    np.testing.assert_allclose(joined[6:35], expected[6:35])
+    np.testing.assert_allclose(joined[38:45], values[[38] * 4 + [44] * 3])
 
 
 def test_a_seed_names_one_take(her):

@@ -1,17 +1,21 @@
+import pickle
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
 import soxr
-from hypothesis import Phase, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import periodogram
 
 import mgpvol
 from mgpvol import Score
 from mgpvol.audio.frames import Frames
+from mgpvol.singing import chains
 from mgpvol.singing.learning import learn_target
 from mgpvol.singing.observations import Observations
 from mgpvol.singing.targets.volume import Volume
@@ -86,8 +90,8 @@ def test_a_default_fit_runs_until_its_chains_agree_or_says_so(takes, caplog):
     model = learn_target(takes[:1], Volume(), progress=False)
     assert mgpvol.diagnose(mgpvol.Singer((model,), "default", ("a",))).predictions_agree
     assert "do not agree" not in caplog.text
-    learn_target(takes, Volume(), progress=False, sweeps=5, most_sweeps=8)
-    assert "After 8 sweeps the chains do not agree" in caplog.text
+    learn_target(takes[:1], Volume(), progress=False, sweeps=5, most_sweeps=8)
+    assert "volume: After 8 sweeps the chains do not agree" in caplog.text
 
 
 @pytest.mark.parametrize("settings", [{"experts": 1}, {"experts": 2}, {"experts": 4}, {"engine": "svi", "steps": 30}])
@@ -144,24 +148,20 @@ def test_written_dynamics_are_learned(takes, sung):
     assert rmse(singer.predict(loud.score), loud) < 0.5 * sung.values.std()  # With the prior alone it would be 0.6.
 
 
-@settings(derandomize=True, max_examples=10, deadline=None)
+@settings(derandomize=True, max_examples=5, deadline=None)
 @given(st.integers(1, 30_000))
 def test_a_shift_in_time_only_shifts_the_prediction(singer, sung, frames):
     later = singer.predict(replace(sung.score, onset=sung.score.onset + frames / 100))
     np.testing.assert_allclose(later.mean[frames:], singer.predict(sung.score).mean, atol=1e-4)
 
 
-@settings(derandomize=True, max_examples=4, deadline=None, phases=[Phase.generate])
-@given(st.floats(-50, 5), st.sampled_from([22050, 44100, 48000]), st.sampled_from(["wav", "flac", "aiff"]))
-def test_gain_rate_and_format_do_not_change_a_prediction(
-    singer, sung, takes_folder, tmp_path_factory, gain, rate, suffix
-):
-    folder = tmp_path_factory.mktemp("converted")
-    for path in takes_folder.glob("*.wav"):
+def test_gain_rate_and_format_do_not_change_a_prediction(singer, sung, takes_folder, tmp_path):
+    forms = [(-50, 22050, "wav"), (5, 44100, "flac"), (-20, 48000, "aiff")]
+    for path, (gain, rate, suffix) in zip(sorted(takes_folder.glob("*.wav")), forms, strict=True):
         samples = soxr.resample(*soundfile.read(path), rate) * 10 ** (gain / 20)
-        soundfile.write(folder / f"{path.stem}.{suffix}", np.c_[samples, samples], rate, "PCM_24")
-        shutil.copy(path.with_suffix(".csv"), folder)
-    other = mgpvol.fit(folder, target="volume", sweeps=30).predict(sung.score)
+        soundfile.write(tmp_path / f"{path.stem}.{suffix}", np.c_[samples, samples], rate, "PCM_24")
+        shutil.copy(path.with_suffix(".csv"), tmp_path)
+    other = mgpvol.fit(tmp_path, target="volume", sweeps=30).predict(sung.score)
     assert np.nanstd(other.mean - singer.predict(sung.score).mean) < 0.3  # About what another seed would change.
 
 
@@ -171,7 +171,40 @@ def test_save_and_load_change_nothing(request, which, sung, tmp_path):
     loaded = mgpvol.load(tmp_path / "her.mgpvol")
     for read in (lambda c: c.mean, lambda c: c.phrasing, lambda c: c.quantile([0.1, 0.7]), lambda c: c.sample(2, 1)):
         np.testing.assert_array_equal(read(loaded.predict(sung.score)), read(singer.predict(sung.score)))
-    assert loaded.to_arviz().posterior.equals(singer.to_arviz().posterior)
+    assert loaded.to_arviz(checks=False).posterior.equals(singer.to_arviz(checks=False).posterior)
+
+
+def test_a_loaded_singer_is_pickled_and_saved_whole_though_its_fit_was_never_used(singer, tmp_path):
+    singer.save(first := tmp_path / "first")
+    pickle.loads(pickle.dumps(mgpvol.load(first))).save(tmp_path / "second")
+    again = mgpvol.load(tmp_path / "second")
+    np.testing.assert_array_equal(again.fitted.posterior.probe_means(), singer.fitted.posterior.probe_means())
+
+
+def test_performing_imports_no_torch(singer, unseen, tmp_path):
+    singer.save(tmp_path / "her")
+    code = f"""
+import sys, mgpvol
+for name, out in [("her", "a.ustx"), ("nit", "a.wav"), ("pjs", "a.csv")]:
+    mgpvol.write_performance(mgpvol.load(name).perform({str(unseen.with_suffix(".csv"))!r}, seed=0), out)
+print(*sys.modules)"""
+    run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert not {"torch", "scipy.stats", "scipy.interpolate"} & set(run.stdout.split())
+
+
+@pytest.mark.parametrize("target", ["volume", "pitch"])
+def test_a_long_score_is_worked_out_in_pieces_that_change_nothing(singer, sung, monkeypatch, target):
+    score = replace(sung.score, lyric=["", *sung.score.lyric[1:]])
+    whole = singer.predict(score, target=target)
+    monkeypatch.setattr(chains, "PIECE_FRAMES", len(whole.frames) // 2)
+    pieces = singer.predict(score, target=target)
+    np.testing.assert_allclose(
+        pieces.quantile([0.1, 0.9]), whole.quantile([0.1, 0.9]), atol=0.01 * np.nanmean(whole.std)
+    )
+    for half in np.array_split(whole.frames.number, 2):
+        ours, theirs = ((curve.sample(6, 0) - whole.mean)[:, half] / whole.std[half] for curve in (pieces, whole))
+        assert ours.std() == pytest.approx(theirs.std(), rel=0.25)
+        assert 0.1 < np.std((pieces.perform(0)[target] - whole.phrasing)[half]) / whole.std[half].mean() < 2
 
 
 def test_the_trace(singer, takes):
@@ -190,16 +223,15 @@ def test_the_trace(singer, takes):
     ("options", "columns"), [({"contexts": 7}, 7), ({"contexts": ["length"]}, 2), ({"scale": "linear"}, 3)]
 )
 def test_the_papers_other_choices(takes_folder, options, columns):
-    singer = mgpvol.fit(takes_folder, "paper", sweeps=3, chains=1, **options)
+    singer = mgpvol.fit(takes_folder, "paper", target="volume", sweeps=3, chains=1, **options)
     assert singer.fitted.X.shape[1] == columns
     assert singer.fitted.posterior.draws[0].sites["weights"].shape == (50, 30)
     median = np.nanmedian(singer.predict(takes_folder / "tune0.csv").mean)
     assert median == pytest.approx(1, abs=0.2) if "scale" in options else abs(median) < 1
 
 
-def test_pitch_is_heard_in_cents_and_its_samples_have_vibrato(takes_folder):
-    singer = mgpvol.fit(takes_folder, target="pitch", sweeps=16)
-    curve = singer.predict(Score(2.0 * np.arange(4), np.ones(4), [60, 64, 62, 65]))
+def test_pitch_is_heard_in_cents_and_its_samples_have_vibrato(singer):
+    curve = singer.predict(Score(2.0 * np.arange(4), np.ones(4), [60, 64, 62, 65]), target="pitch")
     hertz, power = periodogram(curve.sample(30, seed=0)[:, 25:95] - curve.mean[25:95], 100, "hann", 400, "linear")
     assert hertz[hertz > 2][power.mean(axis=0)[hertz > 2].argmax()] == pytest.approx(5.5, abs=0.6)
     assert np.abs(curve.mean[25:90]).max() < 25

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import gpytorch
@@ -65,7 +66,7 @@ def flip_a_bit(path):
     ],
 )
 def test_a_file_that_cannot_be_opened_is_refused_by_name(spoil, words, tmp_path):
-    fitted().save(path := tmp_path / "m.mgpvol")
+    shutil.copy(RELEASED / "paper-2.mgpvol", path := tmp_path / "m.mgpvol")
     spoil(path)
     with pytest.raises(InputError, match=f"m.mgpvol: .*{words}"):
         mgpvol.load(path)
