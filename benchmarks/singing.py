@@ -125,8 +125,10 @@ def performances(data: Path) -> None:
         for kind, takes in {"sung": sung, "sampled": drawn}.items():
             middles = [cents[len(cents) // 4 : -len(cents) // 4] for one in takes for *_, cents in sung_notes(one, 0.4)]
             off_key = np.mean([abs(np.nanmedian(middle)) > 50 for middle in middles if np.isfinite(middle).any()])
-            swings = np.vstack([swings_in(take.frames, take.values[None]) for take in takes])
-            early, late = np.sqrt(2) * np.nanmedian(swings[:, 0], axis=0)
+            swings, weights = map(
+                np.concatenate, zip(*(swings_in(t.frames, t.values[None]) for t in takes), strict=True)
+            )
+            early, late = np.sqrt(2) * np.median(swings[weights >= 0.5, 0], axis=0)  # From 0.75 s of voice.
             print(f"  {kind:8} off key {off_key:.0%}, swings of {early:.0f} and then {late:.0f} cents")
 
 

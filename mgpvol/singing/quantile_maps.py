@@ -4,7 +4,7 @@ The model's states are normal, and real departures are not. Most singers scoop u
 at a consonant, yet hardly ever pass above it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -52,10 +52,9 @@ class QuantileMaps:
     shifts: np.ndarray
 
     @classmethod
-    def of(cls, songs: Sequence[tuple[list[Place], np.ndarray, np.ndarray]]) -> "QuantileMaps":
-        """From each song's places, what was sung as (frames,) with NaN where unvoiced, and takes as (count, frames)."""
-        places, sung, drawn = zip(*songs, strict=True)
-        maps = [_matched(zip(place, sung, drawn, strict=True)) for place in zip(*places, strict=True)]
+    def of(cls, places: Sequence[list[Place]], contours: Sequence[np.ndarray]) -> "QuantileMaps":
+        """From each song's places and its contours: what was sung, with NaN where unvoiced, and then some takes."""
+        maps = [_matched(place, contours) for place in zip(*places, strict=True)]
         return cls(*np.swapaxes(maps, 0, 1).astype(np.float32))
 
     def shift(self, cents: np.ndarray, places: Sequence[Place]) -> np.ndarray:
@@ -66,23 +65,25 @@ class QuantileMaps:
         return shift
 
 
+def weighted_quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
+    """Interpolated between the values, each of which stands at the middle of its weight."""
+    order = np.argsort(values)
+    return np.interp(levels * weights.sum(), np.cumsum(weights[order]) - weights[order] / 2, values[order])
+
+
 def _place(weights: np.ndarray) -> Place:
     rows = np.flatnonzero(weights > 0)
     return Place(rows, weights[rows])
 
 
-def _matched(songs: Iterable[tuple[Place, np.ndarray, np.ndarray]]) -> np.ndarray:
-    """One place's drawn quantiles and their shifts, on the frames that were voiced."""
-    parts = [np.vstack([weights, sung[rows], drawn[:, rows]]) for (rows, weights), sung, drawn in songs]
-    table = np.hstack(parts)
+def _matched(place: Sequence[Place], contours: Sequence[np.ndarray]) -> np.ndarray:
+    """The drawn quantiles and their shifts at one place in every song, on the frames that were voiced."""
+    songs = zip(place, contours, strict=True)
+    table = np.hstack([np.vstack([weights, song[:, rows]]) for (rows, weights), song in songs])
     table = table[:, np.isfinite(table[1])]
     weights, sung, drawn = table[0], table[1], table[2:]
     if not len(weights):
         return np.zeros((2, len(LEVELS)))
-    ours, theirs = _quantiles(drawn.ravel(), np.tile(weights, len(drawn))), _quantiles(sung, weights)
+    ours = weighted_quantiles(drawn.ravel(), np.tile(weights, len(drawn)), LEVELS)
+    theirs = weighted_quantiles(sung, weights, LEVELS)
     return np.array([ours, (theirs - ours) * weights.sum() / (weights.sum() + DOUBT)])
-
-
-def _quantiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    order = np.argsort(values)
-    return np.interp(LEVELS * weights.sum(), np.cumsum(weights[order]) - weights[order] / 2, values[order])

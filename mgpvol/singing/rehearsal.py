@@ -30,11 +30,17 @@ def rehearsed(takes: Sequence[Observations], voice_at: Callable[[Score], Voice])
     if len(errors := np.concatenate(list(map(_mistuning, voices, sung)))) >= FEWEST_HELD:
         ornaments = replace(ornaments, intonation=np.quantile(errors, LEVELS))
     count = min(math.ceil(DRAWN_FRAMES / sum(map(len, sung))), MOST_DRAWN)
-    for match in (_with_maps, _with_gains):
+
+    def beside_takes(ornaments: Ornaments) -> list[np.ndarray]:
+        """For each song, what was sung and then some takes with these ornaments, as (1 + count, frames)."""
         rng = np.random.default_rng(0)
-        drawn = [voice.moving_as(motion, ornaments).sample(count, rng) for voice in voices]
-        ornaments = match(ornaments, voices, sung, drawn)
-    return motion, ornaments
+        drawn = (voice.moving_as(motion, ornaments).sample(count, rng) for voice in voices)
+        return list(map(np.vstack, zip(sung, drawn, strict=True)))
+
+    maps = QuantileMaps.of([voice.melody.places for voice in voices], beside_takes(ornaments))
+    ornaments = replace(ornaments, maps=maps)
+    swings = map(swings_in, [voice.frames for voice in voices], beside_takes(ornaments))
+    return motion, replace(ornaments, gains=matched_gains(*map(np.concatenate, zip(*swings, strict=True))))
 
 
 def _mistuning(voice: Voice, sung: np.ndarray) -> np.ndarray:
@@ -42,16 +48,3 @@ def _mistuning(voice: Voice, sung: np.ndarray) -> np.ndarray:
     notes = voice.melody.notes
     _, errors = notes.medians(sung - voice.phrasing(), notes.middles(SETTLED) & np.isfinite(sung))
     return errors
-
-
-def _with_maps(ornaments: Ornaments, voices: list[Voice], sung: list[np.ndarray], drawn: list[np.ndarray]) -> Ornaments:
-    places = [voice.melody.places for voice in voices]
-    return replace(ornaments, maps=QuantileMaps.of(list(zip(places, sung, drawn, strict=True))))
-
-
-def _with_gains(
-    ornaments: Ornaments, voices: list[Voice], sung: list[np.ndarray], drawn: list[np.ndarray]
-) -> Ornaments:
-    songs = zip(voices, sung, drawn, strict=True)
-    swings = [swings_in(voice.frames, np.vstack([real, takes])) for voice, real, takes in songs]
-    return replace(ornaments, gains=matched_gains(ornaments.gains, np.concatenate(swings)))

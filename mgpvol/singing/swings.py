@@ -4,42 +4,42 @@ import numpy as np
 
 from mgpvol.audio.frames import HOP, Frames
 from mgpvol.audio.vibrato import band_passed
+from mgpvol.singing.quantile_maps import weighted_quantiles
 
 EARLY = 0.1, 0.3  # Seconds from the voice's start.
 LATE_FROM, LATE_UNTIL = 0.4, 0.15  # Seconds from its start, and from its end.
-SHORTEST = 0.6, 0.7  # The seconds of voice that leave room for each part.
+SHORTEST, LONG = 0.6, 0.9  # Seconds of voice from which a note begins to count, and counts in full.
 GAINS = 0.5, 2.0  # The limits of a gain.
 LEAST_CENTS = 1.0  # Added to each swing, so that a voice without any has a ratio too.
-DOUBT = 4.0  # With this many notes, a gain goes halfway to matching them.
+DOUBT = 2.0  # With this many long notes, a gain goes halfway to matching them.
 
 
-def swings_in(frames: Frames, contours: np.ndarray) -> np.ndarray:
-    """The standard deviation in cents of each held note's early and late swings, as (notes, contours, 2).
+def swings_in(frames: Frames, contours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The standard deviation in cents of each held note's early and late swings, and how far each note counts.
 
-    `contours` is (count, frames), and all are heard where the first is not NaN. A part that does not fit is NaN.
+    `contours` is (count, frames), and all are heard where the first is not NaN. The swings are (notes, count, 2).
     """
     parts = slice(*(round(seconds / HOP) for seconds in EARLY)), slice(round(LATE_FROM / HOP), -round(LATE_UNTIL / HOP))
-    heard, notes = np.flatnonzero(np.isfinite(contours[0])), []
+    heard, swings, seconds = np.flatnonzero(np.isfinite(contours[0])), [], []
     for voiced in np.split(heard, np.flatnonzero(np.diff(frames.note[heard])) + 1):
-        if (seconds := len(voiced) * HOP) < min(SHORTEST):
-            continue
-        numbers = frames.number[voiced]
-        span = np.arange(numbers[0], numbers[-1] + 1)
-        waves = band_passed(np.array([np.interp(span, numbers, contour[voiced]) for contour in contours]))
-        notes.append(
-            np.where(np.less_equal(SHORTEST, seconds), np.transpose([waves[:, p].std(1) for p in parts]), np.nan)
-        )
-    return np.reshape(notes, (-1, len(contours), 2))
+        if len(voiced) > round(SHORTEST / HOP):
+            numbers = frames.number[voiced]
+            span = np.arange(numbers[0], numbers[-1] + 1)
+            waves = band_passed(np.array([np.interp(span, numbers, contour[voiced]) for contour in contours]))
+            swings.append(np.transpose([waves[:, part].std(axis=1) for part in parts]))
+            seconds.append(len(voiced) * HOP)
+    return np.reshape(swings, (-1, len(contours), 2)), np.interp(seconds, (SHORTEST, LONG), (0, 1))
 
 
-def matched_gains(gains: tuple[float, float], swings: np.ndarray) -> tuple[float, float]:
-    """The gains that would bring the swings of takes, which were drawn with these `gains`, to the singer's.
+def matched_gains(swings: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """The gains that bring takes' median swings to the singer's. `swings` has the singer's first, then the takes'."""
+    if not len(swings):
+        return 1.0, 1.0
 
-    `swings` are those of the singer and then of the takes, as `swings_in` gives them.
-    """
-    matched = []
-    for gain, part in zip(gains, np.moveaxis(swings, 2, 0), strict=True):
-        part = part[np.isfinite(part[:, 0])] + LEAST_CENTS
-        wanted = gain * np.median(part[:, 0]) / np.median(part[:, 1:]) if len(part) else 1.0
-        matched.append(float(np.clip(wanted ** (len(part) / (len(part) + DOUBT)), *GAINS)))
-    return matched[0], matched[1]
+    def medians(some: np.ndarray) -> np.ndarray:
+        each = np.repeat(weights, some.shape[1])
+        return np.array([weighted_quantiles(part, each, 0.5) for part in some.reshape(-1, 2).T]) + LEAST_CENTS
+
+    ratios = medians(swings[:, :1]) / medians(swings[:, 1:])
+    early, late = (ratios ** (weights.sum() / (weights.sum() + DOUBT))).clip(*GAINS)
+    return float(early), float(late)
