@@ -75,7 +75,7 @@ def test_a_file_that_cannot_be_opened_is_refused_by_name(spoil, words, tmp_path)
 EVERY_VERSION = [f"{preset}-{version}" for preset in ("default", "paper") for version in range(1, FORMAT_VERSION + 1)]
 
 
-@pytest.mark.parametrize("name", [*EVERY_VERSION, "states-2"])
+@pytest.mark.parametrize("name", [*EVERY_VERSION, "states-2", "pitch-2"])
 def test_files_of_every_released_format_still_predict_the_same(name):
     path = RELEASED / f"{name}.mgpvol"
     singer, expected = mgpvol.load(path), np.genfromtxt(path.with_suffix(".csv"), delimiter=",", names=True)
