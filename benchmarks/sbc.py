@@ -2,9 +2,10 @@
 
 python benchmarks/sbc.py FIGURE.png [SIMULATIONS]
 
-The prior is the one that the default builds for a table of 60 rows and 2 columns. Each simulation draws parameters and
-y from it, and ranks the truth among the posterior's draws. The sampler is given that prior, so its ranks are uniform if
-it mixes. The whole fit sets lengthscales and variances anew from each y, so its ranks show what that costs.
+The prior is the one that the default builds for a table of 60 rows and 2 columns, with uneven noise. Each simulation
+draws parameters and y from it, and ranks the truth among the posterior's draws. The sampler is given that prior, so its
+ranks are uniform if it mixes. The whole fit sets lengthscales and variances anew from each y, so its ranks show what
+that costs.
 """
 
 import sys
@@ -39,9 +40,10 @@ def simulate(count: int) -> np.ndarray:
     """Ranks, as (the sampler and the whole fit, quantities, simulations)."""
     rng, found = np.random.default_rng(0), []
     X = rng.uniform(-2, 2, (ROWS, 2))
-    y = np.sin(2 * X[:, 0]) + 0.5 * X[:, 1] + 0.3 * rng.normal(size=ROWS)
+    y = np.sin(2 * X[:, 0]) + 0.5 * X[:, 1] + 0.3 * np.exp(0.4 * X[:, 1]) * rng.standard_t(5, ROWS)
     reference = mgpvol.GPMixture(progress=False, **SHORT).fit(X, y).fitted
     model = reference.model
+    print(mgpvol.GPMixture.from_fitted(reference))
     for seed in range(count):
         sites = {name: values[0] for name, values in draw_prior(model, reference.posterior.data, 1, rng).items()}
         data = Data.of(X, sites.pop("y"))

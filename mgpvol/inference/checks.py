@@ -8,10 +8,10 @@ from mgpvol.inference.conjugate.held_out import held_out
 from mgpvol.inference.conjugate.problem import Problem, State
 from mgpvol.mixture.inputs import Data
 from mgpvol.mixture.model import MixtureModel
-from mgpvol.mixture.predictive import Predictive
+from mgpvol.mixture.predictive import Predictive, choose_components
 from mgpvol.mixture.sites import SiteArrays
 
-LEAST_ASKED = 1e-4  # An expert that is less likely than this to own a frame hardly changes its density.
+LEAST_ASKED = 1e-3  # An expert that is less likely than this to own a frame hardly changes its density.
 
 
 class Checks:
@@ -22,23 +22,24 @@ class Checks:
         self._gate_features = model.gate.features(self.problem.inputs)
         self._links = data.links & (data.groups is not None)  # Without groups, each row is left out alone.
 
-    def of(self, sites: SiteArrays, scale: float = 1.0) -> tuple[np.ndarray, Predictive]:
+    def of(self, sites: SiteArrays, rng: np.random.Generator, scale: float = 1.0) -> tuple[np.ndarray, Predictive]:
         """The log likelihood of each group given the other groups, and the distribution of a replicate of each y.
 
         Each frame's own expert is summed out, since that was chosen by looking at it. A group's likelihood is the
         product of its frames', each given the earlier ones and their experts. Over the posterior of those, its
         harmonic mean is the group's likelihood with all its experts summed out, which is what leave-one-out needs.
-        A replicate knows nothing of its own group, or else it would copy the data, however poor the model.
+        A replicate has a new expert, and knows nothing of its own group, or else it would copy the data.
         The likelihood is that of y times the `scale`.
         """
         data, state = self.problem.data, State.of(sites)
         gate = self.model.gate.probabilities(sites, self._gate_features, data.links)
-        experts = self.problem.expert_state(state)
-        moments = held_out(experts, state.assignment, self._links, gate > LEAST_ASKED)
-        afresh, in_turn = map(partial(self._predictive, sites, gate, experts.tables.noise_factors), moments)
+        experts, new_experts = self.problem.expert_state(state), np.eye(gate.shape[1])[choose_components(gate, rng)]
+        weights = np.array([new_experts, gate])
+        moments = held_out(experts, state.assignment, self._links, weights > LEAST_ASKED)
+        afresh, in_turn = map(partial(self._predictive, sites, experts.tables.noise_factors), weights, moments)
         return np.add.reduceat(in_turn.log_prob(data.y) - np.log(scale), np.flatnonzero(~self._links)), afresh
 
-    def _predictive(self, sites: SiteArrays, gate: np.ndarray, factors: np.ndarray, moments: np.ndarray) -> Predictive:
+    def _predictive(self, sites: SiteArrays, factors: np.ndarray, gate: np.ndarray, moments: np.ndarray) -> Predictive:
         """Under SVI, where frames are joined and the noise is not normal, the others count as if it were."""
         errors, variances = moments
         scales = np.sqrt(np.maximum(variances - np.outer(factors, sites["noise"]), 0))

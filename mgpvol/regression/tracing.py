@@ -118,7 +118,7 @@ def _checks(fitted: FittedMixture) -> dict[str, dict[str, np.ndarray]]:
     posterior, rng = fitted.posterior, np.random.default_rng(fitted.engine.seed)
     checks, rows = Checks(fitted.model, posterior.data), []
     for sites in unstacked(posterior.sites):
-        log_likelihood, afresh = checks.of(fitted.model.completed(sites), fitted.scale)
+        log_likelihood, afresh = checks.of(fitted.model.completed(sites), rng, fitted.scale)
         row = {"log_likelihood": log_likelihood, "posterior_predictive": fitted.in_units(afresh.draw(rng))}
         rows.append({group: values.astype(np.float32) for group, values in row.items()})
     return {group: {"y": values.reshape(*posterior.shape, -1)} for group, values in stacked(rows).items()}

@@ -30,7 +30,7 @@ def test_its_harmonic_mean_is_a_groups_density_given_the_other_groups(kind):
                 for kept in (groups != 0, groups != 1)
             ]
         )
-        found.append(checks.of(problem.sites(state) | SIDES)[0])
+        found.append(checks.of(problem.sites(state) | SIDES, np.random.default_rng(0))[0])
     posterior = np.array(of_all)[:, None] - logsumexp(of_all)
     expected = logsumexp(of_all) - logsumexp(without, axis=0)
     np.testing.assert_allclose(-logsumexp(posterior - found, axis=0), expected, atol=1e-8)
@@ -42,7 +42,7 @@ def test_a_replicate_knows_the_other_groups_and_not_its_own():
     covariance, y = dense_covariance(problem, state), problem.data.y
     gate_sites = problem.gate.draw({}, state.assignment, np.random.default_rng(0))
     sites = problem.model.completed(problem.sites(state) | gate_sites)
-    _, replicate = Checks(problem.model, problem.data).of(sites)
+    _, replicate = Checks(problem.model, problem.data).of(sites, np.random.default_rng(0))
     gain = covariance[:3, 3:] @ np.linalg.inv(covariance[3:, 3:])
     np.testing.assert_allclose(replicate.mean[:3], gain @ y[3:])
     np.testing.assert_allclose(replicate.std[:3] ** 2, np.diag(covariance[:3, :3] - gain @ covariance[3:, :3]))

@@ -14,8 +14,8 @@ def held_out(experts: ExpertState, assignment: np.ndarray, links: np.ndarray, as
     """Errors and variances, noise included, as (2 kinds of prediction, errors and variances, frames, experts).
 
     The first kind knows the other groups. The second also knows the earlier frames of the frame's own group, so that
-    its densities multiply to the group's. Where the mask `asked` is False, an expert's frames are ignored, which
-    saves their quadratic cost.
+    its densities multiply to the group's. Where the mask `asked` of (kinds, frames, experts) is False, an expert's
+    frames are ignored, which saves their quadratic cost.
     """
     found = np.empty((2, 2, *experts.residuals.shape))
     if experts.has_kernels:
@@ -48,7 +48,7 @@ def _predict_spans(
                     for step in range(1, len(variances) + 1):  # Its own expert comes last, and stays in `projected`.
                         r = (own + step) % len(variances)
                         error, variance = residuals[t, r], own_variance(tables, variances[r], t)
-                        if r == own or asked[t, r]:
+                        if asked[kind, t, r] or (r == own and kind == FROM_EARLIER_TOO):
                             mean, explained = _explain(experts, blocks, t, r, mixed, row, projected)
                             error, variance = error - mean, variance - explained
                         found[kind, 0, t, r], found[kind, 1, t, r] = error, variance
