@@ -113,7 +113,7 @@ def _read(
 def _with_songs_by_tune(takes: list[Take], summary: Summary) -> list[Take]:
     """One singer's takes, where those that no score, folder or pattern gives a song have that of their tune."""
     loose = [take for take in takes if take.timing == "transcribed" and take.song == readable(take.path.stem)]
-    songs = {}
+    songs: dict[Take, str] = {}
     for group in same_tunes([take.score for take in loose], [take.track for take in loose]):
         songs |= {loose[k]: loose[group[0]].song for k in group}
         summary.one_song([loose[k].path for k in group])

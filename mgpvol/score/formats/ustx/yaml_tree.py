@@ -111,7 +111,7 @@ class Tree:
         if not isinstance(event, yaml.CollectionEndEvent):
             return event
         if start.flow_style:  # A block's end mark would take in the comments after it.
-            self._end = event.end_mark.index
+            self._end = event.end_mark.index  # type: ignore[union-attr]
         return None
 
     def _check_size(self, values: int) -> None:
