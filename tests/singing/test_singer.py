@@ -81,16 +81,17 @@ def test_one_phrases_lyrics_do_not_move_anothers_articulation(singer):
 def test_phrasing_from_recordings_alone_has_no_holes(takes_folder, singer, sung, tmp_path):
     for path in takes_folder.glob("*.wav"):
         shutil.copy(path, tmp_path)
-    curve = mgpvol.fit(tmp_path, target="volume", sweeps=20).predict(sung.score)
+    curve = mgpvol.fit(tmp_path, target="volume", sweeps=20, chains=1).predict(sung.score)
     assert np.nanstd(curve.phrasing - singer.predict(sung.score).phrasing) < 1.5
     assert np.nanmin(curve.articulation) < -3 < np.nanmin(curve.phrasing - singer.predict(sung.score).phrasing)
 
 
 def test_a_default_fit_runs_until_its_chains_agree_or_says_so(takes, caplog):
-    model = learn_target(takes[:1], Volume(), progress=False)
+    opening = takes[0].only(takes[0].frames.note < 8)
+    model = learn_target([opening], Volume(), progress=False)
     assert mgpvol.diagnose(mgpvol.Singer((model,), "default", ("a",))).predictions_agree
     assert "do not agree" not in caplog.text
-    learn_target(takes[:1], Volume(), progress=False, sweeps=5, most_sweeps=8)
+    learn_target([opening], Volume(), progress=False, sweeps=5, most_sweeps=8)
     assert "volume: After 8 sweeps the chains do not agree" in caplog.text
 
 
@@ -110,7 +111,8 @@ def test_missing_lyrics_widen_the_bands(singer, sung, takes):
     )
     assert width(whole) < width(half) < width(none)
     for step in (1, 3):
-        partly = learn_target([replace(take, score=without(take.score, step)) for take in takes], Volume(), sweeps=12)
+        unworded = [replace(take, score=without(take.score, step)) for take in takes]
+        partly = learn_target(unworded, Volume(), sweeps=12, chains=1)
         assert width(curve := partly.predict(sung.score)) > width(whole)
         assert rmse(curve, sung) < 0.85 * sung.values.std()
 
@@ -143,7 +145,7 @@ def test_written_dynamics_are_learned(takes, sung):
         score = replace(take.score, extra={"dynamic": marks, "constant": np.ones(len(marks))})
         return replace(take, score=score, values=take.values + 6 * marks[take.frames.note])
 
-    singer, loud = learn_target(list(map(marked, takes)), Volume(), sweeps=12), marked(sung)
+    singer, loud = learn_target(list(map(marked, takes)), Volume(), sweeps=12, chains=1), marked(sung)
     assert rmse(singer.predict(loud.score), loud) < 0.6 * rmse(singer.predict(sung.score), loud)
     assert rmse(singer.predict(loud.score), loud) < 0.5 * sung.values.std()  # With the prior alone it would be 0.6.
 
