@@ -53,8 +53,9 @@ class Melody:
         else:
             drift, swings = self._departures(contour, 1 - STEADYING * presence, rng)
             swings *= gain
-            plain = self._like_the_singer(self.predicted + drift + swings + wave, ornaments, rng) - wave
-            centres = self._centres(plain + wave)
+            take = self._tuned(self.predicted + drift + swings + wave, ornaments, rng)
+            take += self._mapping(take, ornaments, presence)
+            plain, centres = take - wave, self._centres(take)
         tuning = self._across_notes(centres)
         glides = strengths.glides * (plain - tuning)
         if strengths.glides > 1:  # Each side of a join would pass the other.
@@ -74,14 +75,19 @@ class Melody:
         drift = gaussian_filter1d(departure, DRIFT_FRAMES)
         return share * drift, share * (departure - drift)
 
-    def _like_the_singer(self, take: np.ndarray, ornaments: Ornaments, rng: np.random.Generator) -> np.ndarray:
-        """With held notes as far from their prediction as the singer's own are, and through the quantile maps."""
+    def _tuned(self, take: np.ndarray, ornaments: Ornaments, rng: np.random.Generator) -> np.ndarray:
+        """With held notes as far from their prediction as the singer's own are."""
         errors = AIM * np.interp(rng.random(len(self._held)), LEVELS, ornaments.intonation)
         is_settled = self.score.duration[self._held] >= SETTLED
-        take = take + self._across_notes(is_settled * (self._aims + errors - self._centres(take)))
+        return take + self._across_notes(is_settled * (self._aims + errors - self._centres(take)))
+
+    def _mapping(self, take: np.ndarray, ornaments: Ornaments, presence: np.ndarray) -> np.ndarray | float:
+        """What the quantile maps add. That of the middle, where most notes are short, would squash a steady vibrato."""
         if ornaments.maps is None:
-            return take
-        return take + without_steps(ornaments.maps.shift(take, self.places), self.frames)
+            return 0.0
+        (rows, weights), *edges = self.places
+        places = [Place(rows, weights * (1 - presence[rows])), *edges]
+        return without_steps(ornaments.maps.shift(take, places), self.frames)
 
     def _liveliness(self, rng: np.random.Generator) -> np.ndarray:
         """A factor on each note's departure from the prediction, as some notes are held still and others are not."""

@@ -30,7 +30,7 @@ class Place(NamedTuple):
 
 
 def places_in(notes: NoteFrames) -> list[Place]:
-    """A few places at each edge of a note, for each direction of the step there; and its middle."""
+    """A note's middle, and then a few places at each edge, for each direction of the step there."""
     score = notes.score
     steps = np.sign(np.diff(score.pitch).round()) * (score.onset[1:] - score.offset[:-1] <= BREATH)
     edges = (notes.since, SINCE, np.r_[0, steps]), (notes.until, UNTIL, np.r_[steps, 0])

@@ -11,7 +11,9 @@ LATE_FROM, LATE_UNTIL = 0.4, 0.15  # Seconds from its start, and from its end.
 SHORTEST, LONG = 0.6, 0.9  # Seconds of voice from which a note begins to count, and counts in full.
 GAINS = 0.5, 2.0  # The limits of a gain.
 LEAST_CENTS = 1.0  # Added to each swing, so that a voice without any has a ratio too.
-DOUBT = 2.0  # With this many long notes, a gain goes halfway to matching them.
+# With this many long notes, each gain goes halfway to matching them. The late swings are mostly the vibrato, whose
+# extent is learned already.
+DOUBT = np.array([4.0, 30.0])
 
 
 def swings_in(frames: Frames, contours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
