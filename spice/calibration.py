@@ -41,7 +41,10 @@ class Label:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The calibrated model and the labels used. `shift` is the cents by which they raise it above true tuning."""
+    """What `calibrate` returns: the new `model`, and the `labels` that it was fitted to.
+
+    `shift` is the cents by which they put it above true tuning.
+    """
 
     model: Model
     labels: tuple[Label, ...]
@@ -70,6 +73,7 @@ def calibrate(
 ) -> Calibration:
     """Refit a model's line by Huber regression on at most this many voiced `labels`, drawn from the folder's.
 
+    `model` is a file, a `Model`, or None for the shipped one. The same `seed` draws the same labels.
     Labels that put it over `max_shift` cents from the tuning that synthetic tones give are refused.
     `unit` and `channel` are as in `evaluate`.
     """

@@ -17,11 +17,16 @@ from spice.tracking import read_at
 
 @dataclass(frozen=True)
 class Scores:
-    """Percentages over the frames of all recordings. A pitch within 50 cents is right."""
+    """Percentages over all the labelled `frames` of so many `recordings`. A pitch within 50 cents is right.
 
-    rpa: float  # Raw pitch accuracy: of the voiced frames, whatever voicing was decided.
-    rca: float  # Raw chroma accuracy: the same, forgiving octaves.
-    overall: float  # Of all frames: voicing right and, where voiced, pitch too.
+    `rpa`, raw pitch accuracy, is of the voiced labels, whatever voicing was decided. `rca`, raw chroma accuracy, also
+    forgives octaves. `overall` is of all labels: voicing right and, where voiced, pitch too. `voicing_recall` and
+    `voicing_false_alarm` are the voiced and the unvoiced labels that are called voiced.
+    """
+
+    rpa: float
+    rca: float
+    overall: float
     voicing_recall: float
     voicing_false_alarm: float
     recordings: int
@@ -38,7 +43,8 @@ def evaluate(
 ) -> Scores:
     """Score a model at the labelled times of every recording in the folder and its sub-folders that has labels.
 
-    `unit`, "hz" or "midi", is that of tables that do not state their own. `channel` is as in `estimate`.
+    `unit`, "hz" or "midi", is that of tables that do not state their own. `model` and `channel` are as in `estimate`.
+    `progress` shows a bar.
     """
     model, files = as_model(model), labelled_recordings(folder, unit, channel)
     truth = np.concatenate([file.pitch for file in files])

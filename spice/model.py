@@ -25,7 +25,11 @@ FORMAT_1_NETWORKS = {"harmonic": {"partial_width": 8, "harmonic_width": 24, "str
 
 @dataclass(frozen=True)
 class Model:
-    """A pitch tracker: an encoder, and the line pitch = slope · height + intercept, in MIDI numbers."""
+    """A pitch tracker, as `load`, `train` and `calibrate` give it, for the `model` argument of the other calls.
+
+    The `encoder` is a network whose output is a height. The line pitch = `slope` · height + `intercept` turns that
+    into a MIDI number: semitones, with 69 at 440 Hz.
+    """
 
     encoder: Encoder
     slope: float = 1.0
@@ -33,11 +37,11 @@ class Model:
     sources: tuple[Path, ...] = field(default=(), repr=False)  # The files learned from, which saving must not replace.
 
     def pitch(self, height: np.ndarray) -> np.ndarray:
-        """The MIDI pitch of each of the encoder's heights."""
+        """The MIDI pitch of each of the encoder's heights, in an array of any shape."""
         return self.slope * height + self.intercept
 
     def height(self, pitch: np.ndarray) -> np.ndarray:
-        """The encoder's height for each MIDI pitch."""
+        """The encoder's height for each MIDI pitch, in an array of any shape."""
         return (pitch - self.intercept) / self.slope
 
     def save(self, path: PathLike) -> None:

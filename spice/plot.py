@@ -21,7 +21,10 @@ TICKS = [50, 100, 200, 500, 1000, 2000, 4000]
 
 
 def plot_track(track: Track, recording: PathLike, output: PathLike, channel: int | None = None) -> None:
-    """Draw the voiced frames of a recording's track over its spectrogram, above their confidence, to an image file."""
+    """Draw the voiced frames of a recording's track over its spectrogram, above their confidence.
+
+    `output` is an image file, of the kind that its suffix names. `channel` is as in `estimate`.
+    """
     check_writable(output, inputs=[recording, track.recording])
     step = max(SHORTEST_STEP, int(track.times.max(initial=0) * RATE / MOST_COLUMNS))
     decibels = librosa.amplitude_to_db(_spectrogram(recording, step, channel), ref=np.max, amin=1e-9, top_db=DEPTH)

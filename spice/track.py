@@ -16,10 +16,11 @@ TIME_DECIMALS, FREQUENCY_DECIMALS, CONFIDENCE_DECIMALS = 6, 3, 4  # Finer than a
 
 @dataclass(frozen=True)
 class Track:
-    """Four (frames,) arrays.
+    """The pitch of a recording at evenly spaced moments, called frames, as four (frames,) arrays.
 
     `times` are the frames' centres in seconds. `frequency` is in Hz, even where `voiced` is false. `confidence` is
-    the chance that the frame is voiced with a pitch within 50 cents of that frequency.
+    the chance that the frame is voiced with a pitch within 50 cents of that frequency, from 0 to 1. `voiced` is true
+    where the sound has a pitch.
     """
 
     times: np.ndarray
@@ -39,7 +40,7 @@ class Track:
         )
 
     def columns(self) -> dict[str, np.ndarray]:
-        """CREPE's columns and `voiced`, rounded as they are written."""
+        """The (frames,) columns time (s), frequency (Hz), confidence and voiced (0 or 1), rounded as they are saved."""
         return {
             "time": self.times.round(TIME_DECIMALS),
             "frequency": self.frequency.round(FREQUENCY_DECIMALS),

@@ -81,10 +81,14 @@ def estimate(
     channel: int | None = None,
     model: ModelLike = None,
 ) -> Track:
-    """Track the pitch of a recording: a path, or samples at `sr` Hz with an optional axis of channels.
+    """Track the pitch of a recording: a path, or samples at `sr` Hz on any scale.
 
+    Samples are (samples,), (samples, channels) or (channels, samples), where the shorter axis is the channels.
     Frames are `hop` seconds apart, from 0 to the end. `fmin` and `fmax` bound the search, in Hz. Channels are
     averaged unless `channel`, counted from 0, picks one. `model` is a file or a `Model`; by default the shipped one.
+
+        track = spice.estimate("song.wav", fmin=80, fmax=900)
+        hertz = track.frequency[track.voiced]
     """
     return Tracker.checked(model, hop, fmin, fmax).track(audio, sr, channel)
 

@@ -1,23 +1,14 @@
 """The rate at which audio is analysed, and cutting and transposing audio at that rate."""
 
-from typing import TypeVar
-
 import numpy as np
 import soxr
 
 RATE = 16000  # Hz. It holds every harmonic that helps to find a pitch, and the highest fundamental with room to spare.
 
-Level = TypeVar("Level", float, np.ndarray)
-
 
 def speed(semitones: float) -> float:
     """How much faster audio must play to sound this much higher."""
     return 2 ** (semitones / 12)
-
-
-def gain(decibels: Level) -> Level:
-    """The ratio of amplitudes that a level in dB stands for."""
-    return 10 ** (decibels / 20)
 
 
 def transpose(audio: np.ndarray, semitones: float) -> np.ndarray:

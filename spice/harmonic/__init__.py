@@ -1,1 +1,1 @@
-"""The default tracker: a network that is convolutional in time and log frequency, and how it learns."""
+"""The default tracker: a network that is convolutional in time and log frequency, and a measurement of its periods."""

@@ -11,7 +11,7 @@ TAPER = 0.7  # The share of a window that its two cosine flanks take.
 EFFECTIVE_LENGTH = 1 - 5 / 8 * TAPER  # Of the squared window, as a share of its whole length.
 
 STRAYING_COST = 2.0  # Clarity that a peak forfeits, per squared period from the expected lag,
-MOST_COST = 0.4  # but no more than this, so that a much clearer peak wins from an octave away.
+MOST_COST = 0.55  # but no more than this, so that a much clearer peak wins from an octave away.
 
 
 class Search(NamedTuple):

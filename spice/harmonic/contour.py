@@ -16,12 +16,12 @@ DOUBTFUL = 0.5  # A less confident frame's error would pass for curvature.
 MOST_FLATTENING = 0.25  # Semitones. Enough for a vibrato of ±150 cents at 8 Hz.
 STEADY_REACH = 2  # Frames either side: beyond the longest window's.
 
-BRISK_STEP = 0.3  # Semitones a frame from which the pitch counts as moving.
-SYLLABLE, PHRASE = 14, 69  # Frames either side.
+HOLD, SYLLABLE, PHRASE = 4, 14, 69  # Frames either side.
+HOLD_SEMITONES = 0.7  # A sung note strays less than this within a hold.
 CONTOUR_FRAMES = SYLLABLE + PHRASE  # No result depends on a frame further away.
 BREAK_EXPONENT = 4  # Makes one unvoiced frame in a syllable count as a good part of a break.
-BREAK_WEIGHT, RESTLESS = 0.28, 0.83  # The line that best parts speech from song. It misplaces 2% of either.
-COMPANY_RESTLESSNESS = 0.1  # Noise and backing make a song's contour this much more restless.
+BREAK_WEIGHT, SUNG = 0.32, 0.42  # The line that best parts speech from song. It misplaces 5% of either.
+COMPANY_ALLOWANCE = 0.12  # Noise and backing make a song's notes seem this much less held.
 FEWEST_BREAKS = 0.2  # With fewer, a pitch that keeps moving is a vibrato.
 
 
@@ -45,14 +45,13 @@ class Contour:
 
     @cached_property
     def spoken(self) -> np.ndarray:
-        """Whether, over the phrase around each frame, the pitch keeps moving and breaking off as in speech."""
-        before, _, after = nearby(self.pitch, 1).T
-        moving = np.minimum(np.abs(after - before) / (2 * BRISK_STEP), 1)
-        moving -= COMPANY_RESTLESSNESS * (1 - self.alone)
+        """Whether, over the phrase around each frame, the pitch is seldom held and often broken off, as in speech."""
+        nearness = np.exp(-0.5 * np.square((nearby(self.pitch, HOLD) - self.pitch[:, None]) / HOLD_SEMITONES))
+        held = (nearness * nearby(self.voicing, HOLD)).mean(1) + COMPANY_ALLOWANCE * (1 - self.alone) ** 3
         broken = 1 - _running_mean(self.voicing, SYLLABLE) ** BREAK_EXPONENT
-        voiced, *totals = _running_mean(self.voicing * np.array([np.ones(len(moving)), moving, broken]), PHRASE)
-        movement, breaks = totals / (voiced + 1e-9)
-        return (movement + BREAK_WEIGHT * breaks > RESTLESS) & (breaks > FEWEST_BREAKS)
+        voiced, *totals = _running_mean(self.voicing * np.array([np.ones(len(held)), held, broken]), PHRASE)
+        holds, breaks = totals / (voiced + 1e-9)
+        return (holds - BREAK_WEIGHT * breaks < SUNG) & (breaks > FEWEST_BREAKS)
 
     @cached_property
     def curvature(self) -> np.ndarray:

@@ -3,26 +3,27 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from spice.harmonic.algebra import product
 from spice.harmonic.contour import LEAP
 from spice.harmonic.network import BIN_SEMITONES, PITCHES
 from spice.units import excerpt, nearby
 
-PEAK_REACH = 6  # Bins either side that are averaged: a peak is this wide on a glide.
+PEAK_REACH = 8  # Bins either side that are averaged: a peak is this wide on a glide.
 RIGHT_REACH = 2  # Bins either side that count as right: 50 cents.
 
 SUPPORT_FRAMES = 7  # Either side: half a short note.
 SUPPORT_SEMITONES = 1.5  # How far a voice usually strays in that time.
 LEAST_SUPPORT = 0.01  # So that a new note can win without any.
-SUPPORT_EXPONENT = 3  # In company. A Markov chain would give 2, for the frames before and those after.
+SUPPORT_EXPONENT = 4  # In company. A Markov chain would give 2, for the frames before and those after.
 NEIGHBOUR_WEIGHT = 0.25  # In company, of each frame beside the one that is steadied.
 SURE = (0.96, 0.99)  # The confidence at which a frame needs that less, and not at all.
 
-_SEMITONES = PITCHES.reshape(-1, round(1 / BIN_SEMITONES)).mean(1)
-_NEARNESS = np.exp(-0.5 * np.square((PITCHES[:, None] - _SEMITONES) / SUPPORT_SEMITONES)).round(4)
-_NEARNESS = (_NEARNESS / _NEARNESS.sum(1, keepdims=True)).astype(np.float32)  # (bins, semitones)
-_OTHERS = np.delete(np.arange(2 * SUPPORT_FRAMES + 1), SUPPORT_FRAMES)
+_BINS = round(1 / BIN_SEMITONES)  # In a semitone.
+_SEMITONES = PITCHES[::_BINS]
+_NEARNESS = np.exp(-0.5 * np.square((_SEMITONES[:, None] - _SEMITONES) / SUPPORT_SEMITONES)).round(4)
+_NEARNESS = (_NEARNESS / _NEARNESS.sum(1, keepdims=True)).astype(np.float32)
 
 
 def within(chances: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
@@ -42,11 +43,13 @@ def likeliest_bins(chances: np.ndarray, voicing: np.ndarray, company: np.ndarray
     """
     bins = chances.argmax(1)
     if len(rows := np.flatnonzero((company > 0) & (voicing > LEAST_SUPPORT))):
-        by_semitone = product(chances, _NEARNESS) * voicing[:, None]
+        by_semitone = sum(chances[:, part::_BINS] for part in range(_BINS)) * voicing[:, None]
         heard = excerpt(by_semitone, -SUPPORT_FRAMES, len(chances) + 2 * SUPPORT_FRAMES)
-        around = heard[rows[:, None] + _OTHERS].sum(1) / SUPPORT_FRAMES
+        windows = sliding_window_view(heard, len(chances), axis=0)  # (offsets, semitones, frames)
+        others = windows.sum(0).T[rows] - by_semitone[rows]
+        around = product(others, _NEARNESS) / SUPPORT_FRAMES
         support = (around + LEAST_SUPPORT) ** (SUPPORT_EXPONENT * company[rows, None].astype(np.float32))
-        bins[rows] = np.argmax(chances[rows] * support.repeat(len(PITCHES) // len(_SEMITONES), axis=1), axis=1)
+        bins[rows] = np.argmax(chances[rows] * support.repeat(_BINS, axis=1), axis=1)
     return bins
 
 

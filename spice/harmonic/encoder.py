@@ -23,7 +23,8 @@ FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced
 HELD_STEP, HELD_CONFIDENCE = 0.3, 0.8  # A note rings on while it moves fewer semitones a frame, and is surer.
 # Other sounds displace the waveform's period, so it is trusted in full only when the lead is alone.
 TRUSTED_ALONE = (0.6, 0.95)  # The network's chances of that, from no trust to full.
-TRUSTED_SPEAKER = (0.2, 0.6)  # The same in speech, where the network's own pitch is rougher.
+TRUSTED_SPEAKER = (0.05, 0.3)  # The same in speech, where the network's own pitch is rougher.
+CROWDED = (0.45, 0.7)  # The same chances, from where a frame leans fully on its neighbours to where it does not.
 CHANCE_CLARITY = 0.2  # Noise reaches this. In company, trust is the clarity above it.
 TRUSTED_GAP = 0.8  # Semitones from the network's pitch at which a period in company counts for half of that.
 ROUGH_VARIANCE = 120**2  # Samples², of the time over which the network's pitch, joined by lines, is averaged.
@@ -66,10 +67,11 @@ class HarmonicEncoder(Encoder):
 
         chances, voicing, solo = self._hear(audio, frames)
         chances, alone = within(chances, bounds), np.interp(solo, TRUSTED_ALONE, (0, 1))
-        pitch, share = peaks(chances, likeliest_bins(chances, voicing, 1 - alone))
+        company = np.interp(solo, CROWDED, (1, 0))
+        pitch, share = peaks(chances, likeliest_bins(chances, voicing, company))
         voicing *= np.minimum(chances.sum(1) / PLAUSIBLE, 1)
         voicing *= np.interp(_note_level(relative_level(audio)[frames], pitch, share * voicing), FAINT_DECIBELS, (0, 1))
-        pitch = steadied(pitch, share * voicing, 1 - alone)
+        pitch = steadied(pitch, share * voicing, company)
         contour = deblurred(audio, Contour(pitch, voicing, int(frames[0]), share, alone), places)
 
         rough = contour.pitch_at(places) - contour.flattening_at(places, ROUGH_VARIANCE)

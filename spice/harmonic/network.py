@@ -1,6 +1,7 @@
 """The network. Every layer slides along log frequency, so a transposed input gives a transposed answer."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,7 +90,7 @@ class HarmonicNetwork(nn.Module):
 
     def _pool(self, x: Tensor) -> Tensor:
         """The means of `stride` frames."""
-        return F.avg_pool2d(x.permute(0, 3, 1, 2), (self.stride, 1)).permute(0, 2, 3, 1)
+        return reduce(torch.add, x.unflatten(1, (-1, self.stride)).unbind(2)) / self.stride  # `mean` is slower.
 
 
 def _fold(x: Tensor) -> Tensor:
@@ -152,6 +153,12 @@ class _HarmonicConv(_Conv):
         span = (OCTAVES_BELOW + PITCH_OCTAVES + OCTAVES_ABOVE) * OCTAVE
         below = OCTAVES_BELOW * OCTAVE
         padded = F.pad(x.flatten(0, 1), (0, 0, below, RATIOS[-1] + span - below - x.shape[2]))
-        ladder = torch.stack([padded[:, ratio : ratio + span] for ratio in RATIOS], 1)
-        gathered = _convolve(ladder, self.kernel.transpose(1, 2), self.matrix.bias, dilation=(1, OCTAVE))
-        return gathered[:, 0].unflatten(0, x.shape[:2])
+        rungs = [padded[:, ratio : ratio + span] for ratio in RATIOS]
+        # One sum in two layouts. The second is quicker to lay out, but the gradient of its dilation is slow.
+        if self.training:
+            ladder, kernel = torch.cat(rungs, -1).unflatten(1, (-1, OCTAVE)), self.kernel.flatten(2)[:, :, None]
+            gathered = _convolve(ladder, kernel, self.matrix.bias)
+        else:
+            ladder, kernel = torch.stack(rungs, 1), self.kernel.transpose(1, 2)
+            gathered = _convolve(ladder, kernel, self.matrix.bias, dilation=(1, OCTAVE))
+        return gathered.reshape(*x.shape[:2], PITCH_OCTAVES * OCTAVE, -1)

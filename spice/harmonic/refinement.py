@@ -1,7 +1,7 @@
 """Sharpening a rough contour to the instantaneous pitch, by the waveform's autocorrelation.
 
-The window is short, but for sung notes at their rough edges or in company. Speech is first whitened, and each of its
-windows is warped in time until its glide is level.
+The window is short, but for sung notes at their rough edges or in company. A clear note is first brightened, and a
+doubtful one dulled. Speech is whitened, and each of its windows is warped in time until its glide is level.
 """
 
 from dataclasses import replace
@@ -14,17 +14,19 @@ from mgpvol.backbone.pitch import to_hertz, to_pitch
 from spice.harmonic.autocorrelation import Search, averaging_variance, best_lag
 from spice.harmonic.contour import Contour
 from spice.harmonic.spectrum import HOP
+from spice.harmonic.tilt import brightened, dulled, has_treble
 from spice.harmonic.whitening import whitened
-from spice.units import RATE, excerpt, nearby
+from spice.units import RATE, nearby
 
 HOPELESS = (0.001, 0.02)  # Less confident frames of speech and of song are not worth the work.
 STEADINESS = (0.8, 0.93)  # The network is surer than this inside a clear note, vibrato or not.
-WINDOW = (960, 512)  # Samples at the ends of that range: 60 ms steadies an edge, and 32 ms follows a syllable.
+WINDOW = (1024, 512)  # Samples at the ends of that range: 64 ms steadies an edge, and 32 ms follows a syllable.
 FEWEST_PERIODS = 3.6  # In a window. With fewer, harmonics leak into each other and displace the peak.
 SIZES = (1024, 2048)  # Samples that a transform spans. Only pitches below about 70 Hz need the second.
 
 SHORTEST_SPAN = 80  # Samples. As many periods as fit in this are timed together, since one short period is coarse.
 SEARCH = 0.3  # Periods either side of the expected lag: four to six semitones.
+SETTLED = 0.75  # With less clarity a brightened note's treble is mostly noise, and it is measured again, dulled.
 
 HIGHEST_SPOKEN = 800  # Hz. A restless pitch above this is a whistle's or a bird's.
 DEEPEST_DROP = 2.3  # Periods to which speech is searched, as a creak falls an octave faster than the network follows.
@@ -56,15 +58,18 @@ def refine(audio: np.ndarray, places: np.ndarray, contour: Contour) -> Measureme
     longest = np.maximum(lag + SEARCH * period, spoken * np.minimum(DEEPEST_DROP * period, length / 2))
     search = Search(length, lag, period, lag - SEARCH * period, longest)
     centres = np.rint(places * HOP).astype(int)
-    for is_speech, source in (False, excerpt), (True, whitened):
-        if len(rows := np.flatnonzero(hopeful & (spoken == is_speech))):
+    clear = ~spoken & (steady > 0.5)
+    clear[clear] = has_treble(audio, centres[clear])
+    for chosen, source in (clear, brightened), (~spoken, dulled), (spoken, whitened):
+        if len(rows := np.flatnonzero(hopeful & chosen & (clarity < SETTLED))):
             start, stop = centres[rows[0]] - SIZES[-1], centres[rows[-1]] + SIZES[-1]
             sound = source(audio, start, stop - start)
-            slopes = contour.slope_at(places[rows]) if is_speech else None
+            slopes = contour.slope_at(places[rows]) if source is whitened else None
             lag[rows], clarity[rows] = _measure(sound, centres[rows] - start, search.of(rows), slopes)
 
+    # Harmonics that a bend puts out of step lower the clarity, and then have less say in the average.
     flattening = contour.flattening_at(places, averaging_variance(length, lag))
-    return Measurement(to_pitch(RATE * periods / lag) - flattening * (clarity > 0), clarity)
+    return Measurement(to_pitch(RATE * periods / lag) - flattening * np.minimum(clarity, 1), clarity)
 
 
 def deblurred(audio: np.ndarray, contour: Contour, places: np.ndarray) -> Contour:

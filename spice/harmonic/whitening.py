@@ -14,9 +14,8 @@ from spice.units import RATE, excerpt
 SIZE = 2 * HOP  # Of the frames that are filtered and added up again.
 BAND_HERTZ = 250  # The resolution of the formants: coarser than a speaker's harmonics.
 FAINTEST_BAND = 1e-4  # Of the strongest one's power. Fainter bands hold mostly noise, and are not raised in full.
-TILT_HERTZ = 150  # Power is left falling as 1/f² above this, since a harmonic's say in a period rises as f².
+TILT_HERTZ = 200  # Power is left falling as 1/f² above this, since a harmonic's say in a period rises as f².
 HIGHEST_HERTZ = 3000  # Above this speech is mostly breath. Without it, every second sample is enough.
-
 _HERTZ = np.fft.rfftfreq(SIZE, 1 / RATE)
 _KEPT = int(np.searchsorted(_HERTZ, HIGHEST_HERTZ))  # Bins.
 _WINDOW = np.sin(np.pi * (np.arange(SIZE) + 0.5) / SIZE).astype(np.float32)  # Its squares add up to 1.
@@ -33,7 +32,8 @@ def _minimum_phase(log_gains: np.ndarray) -> np.ndarray:
 
 
 _GAINS = _BANDS[:, :_KEPT].copy()
-_PHASES = _minimum_phase(_BANDS)[:, :_KEPT].copy()  # Phase is linear in log gain, so each band adds its own.
+# Phase is linear in log gain, so each band adds its own.
+_GAINS_AND_PHASES = np.hstack([_GAINS, _minimum_phase(_BANDS)[:, :_KEPT]], dtype=np.float32)
 
 
 def whitened(audio: np.ndarray, start: int, length: int) -> np.ndarray:
@@ -51,5 +51,8 @@ def _inverse_filters(spectra: np.ndarray) -> np.ndarray:
     """The (frames, bins) responses that leave of each spectrum's envelope only the tilt."""
     power = product(np.square(np.abs(spectra)), _GAINS.T)
     log_gains = -0.5 * np.log(power + FAINTEST_BAND * power.max(1, keepdims=True) + 1e-30)
-    gains, phases = np.exp(product(log_gains, _GAINS)) * _TILT, product(log_gains, _PHASES)
-    return gains * (np.cos(phases) + 1j * np.sin(phases))
+    log_filters = product(log_gains, _GAINS_AND_PHASES)
+    gains, phases = np.exp(log_filters[:, :_KEPT]) * _TILT, log_filters[:, _KEPT:]
+    filters = np.empty(gains.shape, np.complex64)
+    filters.real, filters.imag = gains * np.cos(phases), gains * np.sin(phases)
+    return filters

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
+from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.voice import wander
 from spice.harmonic.spectrum import HOP, REACH
 from spice.training.clip import Clip
 from spice.training.synthesis import play
-from spice.units import RATE, excerpt, gain
+from spice.units import RATE, excerpt
 
 FRAMES = 60  # In an example: 1.2 s, so that most frames have all the context that the network hears.
 LENGTH = 2 * REACH + (FRAMES - 1) * HOP
@@ -98,9 +99,9 @@ class Mixer:
         rng, rest = self.rng, np.zeros(LENGTH, np.float32)
         if rng.random() < (VOICE_BACKED if lowest_snr < 0 else INSTRUMENT_BACKED):
             snr = lowest_snr + BACKING_RANGE * rng.random() ** BACKING_SKEW
-            rest += self._piece(self.backing) * gain(-snr)
+            rest += self._piece(self.backing) * amplitude(-snr)
         if rng.random() < NOISY:
-            rest += self._piece(self.noise) * gain(-rng.triangular(*NOISE_SNR))
+            rest += self._piece(self.noise) * amplitude(-rng.triangular(*NOISE_SNR))
         return rest
 
     def _piece(self, stock: np.ndarray) -> np.ndarray:
@@ -110,7 +111,7 @@ class Mixer:
 def _colour(decibels: float, rng: np.random.Generator) -> np.ndarray:
     """A gain for each frequency that wanders by about this much from octave to octave."""
     knots = np.linspace(0, _OCTAVES[-1], COLOUR_KNOTS)
-    return gain(np.interp(_OCTAVES, knots, rng.normal(0, decibels, COLOUR_KNOTS)))
+    return amplitude(np.interp(_OCTAVES, knots, rng.normal(0, decibels, COLOUR_KNOTS)))
 
 
 def _microphone(rng: np.random.Generator) -> np.ndarray:
@@ -131,9 +132,9 @@ def _butterworth(ratio: np.ndarray, order: int) -> np.ndarray:
 def _room(rng: np.random.Generator) -> np.ndarray:
     """The response of a direct sound and a tail of decaying noise."""
     time = np.arange(SPAN - LENGTH) / RATE
-    tail = rng.standard_normal(len(time)) * gain(-60 * time / rng.uniform(*REVERBERATION_SECONDS))
+    tail = rng.standard_normal(len(time)) * amplitude(-60 * time / rng.uniform(*REVERBERATION_SECONDS))
     tail[time <= rng.uniform(*FIRST_ECHO_SECONDS)] = 0
-    tail *= gain(-rng.uniform(*DIRECT_DECIBELS)) / np.linalg.norm(tail)
+    tail *= amplitude(-rng.uniform(*DIRECT_DECIBELS)) / np.linalg.norm(tail)
     return (1 + fft.rfft(tail, SPAN)).astype(np.complex64)
 
 

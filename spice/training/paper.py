@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mgpvol.backbone.decibels import amplitude
 from spice.paper.cqt import BINS_PER_OCTAVE, HOP, cqt
 from spice.paper.networks import MOST_OFFSET, Decoder, PaperEncoder, slices
 from spice.training.corpus import Corpus
-from spice.units import RATE, gain, transpose
+from spice.units import RATE, transpose
 
 VOICE_OCTAVES = 4  # The range that heights from 0 to 1 should cover.
 SIGMA = 1 / (BINS_PER_OCTAVE * VOICE_OCTAVES)  # The change in height that one bin should make.
@@ -70,7 +71,7 @@ class PaperObjective:
         versions = [voice]
         if self.backing:
             music = np.resize(next(self.backing.draw(0, rng)), len(voice))
-            scale = voice.std() / (music.std() + 1e-9) * gain(-rng.uniform(*BACKING_DECIBELS))
+            scale = voice.std() / (music.std() + 1e-9) * amplitude(-rng.uniform(*BACKING_DECIBELS))
             versions.append(voice + float(scale) * music)
         times = np.arange(0, len(voice), HOP) / RATE
         frames = torch.stack([cqt(version, times) for version in versions])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.voice import wander
-from spice.units import gain
 
 CONTROL_RATE = 500  # Pitch and envelope values a second.
 STEPS = (0, 0, 1, 2, 2, 2, 3, 3, 4, 5, 7, 9, 12)  # Melodic intervals, the common ones more than once.
@@ -61,7 +61,7 @@ def perform(style: Style, seconds: int, rng: np.random.Generator) -> Performance
     envelope = gaussian_filter1d(envelope, CORNER)
     surroundings = gaussian_filter1d(envelope, 0.06 * CONTROL_RATE)
     voiced = envelope > np.minimum(SOUNDING, surroundings / 3) + 1e-3
-    shimmer = gain(rng.uniform(0, SHIMMER_DECIBELS) * wander(count, SHIMMER_SPACING, rng))
+    shimmer = amplitude(rng.uniform(0, SHIMMER_DECIBELS) * wander(count, SHIMMER_SPACING, rng))
     return Performance(pitch, envelope * shimmer, voiced)
 
 
@@ -80,7 +80,7 @@ def _notes(style: Style, count: int, rng: np.random.Generator) -> tuple[np.ndarr
         notes[start:] = note
         bends[span] = extent * np.sin(2 * np.pi * rate * elapsed) * np.minimum(1, elapsed / VIBRATO_ONSET)
         decay = rng.uniform(*DECAY_DECIBELS) * elapsed / max(seconds, VIBRATO_ONSET)
-        envelope[span] = gain(rng.normal(0, NOTE_DECIBELS) - decay)
+        envelope[span] = amplitude(rng.normal(0, NOTE_DECIBELS) - decay)
         if after_gap:
             bends[span] += _scoop(elapsed, style.scoop, rng)
             envelope[span] *= np.minimum(1, elapsed / rng.uniform(*ATTACK_SECONDS))

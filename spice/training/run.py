@@ -58,7 +58,8 @@ def train(
     The default preset adapts the shipped model; "paper" trains SPICE from nothing, at an optional `width`.
     `backing` is a folder of music without voices, to be mixed in, and `channel` picks one of the recordings'. With
     `output`, the model is saved there, and the same call on the same audio resumes an interrupted run from a
-    checkpoint beside it.
+    checkpoint beside it. `steps` counts batches, by default a few minutes' worth. The same `seed` gives the same
+    model. `device` is as in `load`, and `progress` shows a bar.
     """
     settings = _settings(preset, steps, width, seed)
     backing_files = recordings_and_labels(backing) if backing else ()

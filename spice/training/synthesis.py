@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from mgpvol.backbone.decibels import amplitude
 from mgpvol.backbone.pitch import to_hertz
 from mgpvol.backbone.voice import sing, wander
 from spice.harmonic.network import PITCHES
 from spice.harmonic.spectrum import HOP
 from spice.training.clip import INSTRUMENT_SNR, Clip, exact_clip, measured_clip
 from spice.training.performance import CONTROL_RATE, Performance, Style, perform
-from spice.units import RATE, gain
+from spice.units import RATE
 
 CLIP_SECONDS = 4
 SINGING = Style((43, 77), (0.12, 1.0), (0.012, 0.045), 0.55, (0.08, 0.35), scoop=1.5, vibrato=1.3, jitter=0.12)
@@ -72,7 +73,7 @@ def play(hertz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A tone of unit RMS and random timbre that follows `hertz`, given for every sample."""
     below_nyquist = max(int(0.49 * RATE / hertz.max()), 1)
     numbers = np.arange(min(below_nyquist, rng.choice(HARMONIC_COUNTS))) + 1
-    raggedness = gain(rng.uniform(0, RAGGED_DECIBELS) * rng.normal(size=len(numbers)))
+    raggedness = amplitude(rng.uniform(0, RAGGED_DECIBELS) * rng.normal(size=len(numbers)))
     amplitudes = raggedness * numbers ** -rng.uniform(0, STEEPEST_SLOPE)
     if rng.random() < HOLLOW_SHARE:
         amplitudes[1::2] *= rng.uniform(0, 0.3)
@@ -114,5 +115,5 @@ def _add_consonants(audio: np.ndarray, voiced: np.ndarray, rng: np.random.Genera
             peaks, widths = rng.uniform(*CONSONANT_PEAKS, 2), rng.uniform(0.1, 0.6, 2)
             shape = np.sum(1 / (1 + ((octaves - peaks) / widths) ** 2), axis=1)
             hiss = np.fft.irfft(np.fft.rfft(rng.standard_normal(length)) * shape, length)
-            hiss *= np.hanning(length) * gain(rng.uniform(*CONSONANT_DECIBELS)) / hiss.std()
+            hiss *= np.hanning(length) * amplitude(rng.uniform(*CONSONANT_DECIBELS)) / hiss.std()
             audio[onset - length : onset] += hiss

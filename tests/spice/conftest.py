@@ -1,5 +1,6 @@
 import logging
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -20,8 +21,7 @@ class Song:
         return 440 * 2 ** ((np.array(NOTES)[steps] - 69) / 12)
 
     def audio(self, sr=16000, seed=0):
-        times = np.arange(round(len(NOTES) * NOTE_SECONDS * sr)) / sr
-        return 0.1 * sing(self.hertz(times), sr, np.random.default_rng(seed))
+        return _sung(sr, seed).copy()
 
     def steady(self, times):
         return np.abs(np.asarray(times) % NOTE_SECONDS - NOTE_SECONDS / 2) < 0.18
@@ -33,6 +33,20 @@ class Song:
     def labels(self):
         times = np.arange(0, len(NOTES) * NOTE_SECONDS, 0.1)
         return np.c_[times, self.hertz(times)][self.steady(times)]
+
+
+@cache
+def _sung(sr, seed):
+    times = np.arange(round(len(NOTES) * NOTE_SECONDS * sr)) / sr
+    return 0.1 * sing(Song().hertz(times), sr, np.random.default_rng(seed))
+
+
+@pytest.fixture(autouse=True)
+def small_stocks(monkeypatch):
+    """Making many rooms, noises and tones would take longer than the few steps that use them."""
+    monkeypatch.setattr("spice.training.mixing.VARIETY", 6)
+    monkeypatch.setattr("spice.training.harmonic.BATCH", 3)
+    monkeypatch.setattr("spice.calibration.TONES", 10)
 
 
 @pytest.fixture(scope="session")

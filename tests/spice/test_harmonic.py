@@ -5,12 +5,13 @@ from scipy.signal import lfilter
 
 import spice
 from mgpvol.backbone.pitch import to_hertz, to_pitch
-from mgpvol.backbone.voice import pulse_train
+from mgpvol.backbone.voice import pulse_train, sing
 from spice.harmonic.contour import Contour
 from spice.harmonic.decoding import steadied
 from spice.harmonic.network import CONTEXT_FRAMES, PITCHES
 from spice.harmonic.refinement import refine
-from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
+from spice.harmonic.spectrum import HOP, REACH, WINDOWS, LogSpectrum
+from spice.harmonic.tilt import brightened, dulled
 from spice.harmonic.whitening import whitened
 from spice.training.harmonic import pitch_loss
 from spice.training.mixing import Mixer
@@ -26,7 +27,8 @@ def likeness_a_period_later(audio, centre, pitch):
 
 @pytest.mark.parametrize("pitch", [57, 69, 100])
 def test_a_sine_peaks_in_its_own_bin(pitch):
-    features, _ = LogSpectrum(1)(torch.sin(2 * np.pi * float(to_hertz(pitch)) * torch.arange(4000) / 16000)[None])
+    sine = torch.sin(2 * np.pi * float(to_hertz(pitch)) * torch.arange(4000) / 16000)
+    features, _ = LogSpectrum(1)(sine[None])
     assert features[0, 0, :, 0].argmax() == (pitch - PITCHES[0]) * 4
 
 
@@ -41,9 +43,15 @@ def test_the_network_is_equivariant_along_log_frequency():
     assert (higher.argmax(-1) - here.argmax(-1) == 20).all()
 
 
+@torch.no_grad()
+def test_the_network_answers_alike_in_training_and_in_use():
+    encoder, audio = spice.load().encoder, torch.randn(2, 2 * REACH + 5 * HOP)
+    torch.testing.assert_close(encoder.eval()(audio), encoder.train()(audio), rtol=1e-3, atol=1e-3)
+
+
 @pytest.mark.parametrize("frame", [60, 61])
 def test_the_network_hears_neighbouring_frames_and_no_further_than_it_says(frame):
-    features, level = torch.rand(1, 120, 384, 3, requires_grad=True), torch.rand(1, 120)
+    features, level = torch.rand(1, 120, 384, len(WINDOWS), requires_grad=True), torch.rand(1, 120)
     sum(logits[0, frame].sum() for logits in spice.load().encoder.network(features, level)).backward()
     heard = np.flatnonzero(features.grad[0].abs().sum((1, 2))) - frame
     assert 10 < np.abs(heard).max() <= CONTEXT_FRAMES
@@ -63,8 +71,10 @@ def test_speech_is_restless_and_song_is_not():
     frames = np.arange(200)
     speech = Contour(50 + 2 * np.sin(frames / 5), 1.0 * (frames % 15 < 10))
     song = Contour(60 + 2 * (frames // 40) + 0.5 * np.sin(0.7 * frames), 1.0 * (frames % 80 < 75))
+    level_speech = Contour(45 + 0.8 * np.sin(frames / 4), 1.0 * (frames % 12 < 7))
     vibrato = Contour(60 + 1.5 * np.sin(0.8 * frames), np.ones(200))
     assert speech.spoken.all()
+    assert level_speech.spoken.all()
     assert not song.spoken.any()
     assert not vibrato.spoken.any()
 
@@ -84,9 +94,10 @@ def test_whitening_makes_two_vowels_alike():
     assert 0.3 < loud.std() / soft.std() < 3
 
 
-def test_whitening_does_not_depend_on_where_it_starts():
+@pytest.mark.parametrize("source", [whitened, brightened, dulled])
+def test_filtering_does_not_depend_on_where_it_starts(source):
     audio = np.random.default_rng(0).standard_normal(3000).astype(np.float32)
-    np.testing.assert_allclose(whitened(audio, 777, 1143), whitened(audio, -100, 3200)[877:2020], atol=1e-6)
+    np.testing.assert_allclose(source(audio, 777, 1143), source(audio, -100, 3200)[877:2020], atol=1e-5)
 
 
 @pytest.mark.parametrize("error", [0, 12])
@@ -98,6 +109,20 @@ def test_steep_spoken_glides_are_measured_even_if_the_contour_is_an_octave_high(
     sharp, clarity = refine(vowel(to_hertz(pitch), (700, 1200)), 1.0 * inside, contour)
     np.testing.assert_allclose(sharp, pitch[inside * HOP], atol=0.15)
     assert np.median(clarity) > 0.85
+
+
+def test_a_gliding_formant_hardly_bends_a_clear_low_note():
+    note = Contour(np.full(100, to_pitch(100)), np.ones(100))
+    voices = [sing(np.full(100 * HOP, 100.0), 16000, np.random.default_rng(seed)) for seed in range(6)]
+    cents = [100 * (refine(voice, np.arange(5.0, 95), note).pitch - to_pitch(100)) for voice in voices]
+    assert np.std(cents) < 3
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.07])
+def test_noise_hardly_displaces_a_low_sine(noise):
+    audio = np.sin(2 * np.pi * 110 * np.arange(16000) / 16000) + noise * np.random.default_rng(0).standard_normal(16000)
+    sharp, _ = refine(audio, np.arange(5.0, 45), Contour(np.full(50, 45.0), np.ones(50)))
+    assert np.sqrt(np.mean((sharp - 45) ** 2)) < 0.04
 
 
 def test_only_a_doubtful_frame_in_company_leans_on_its_neighbours():

@@ -131,13 +131,13 @@ def test_a_long_recording_equals_its_parts(song):
 
 def test_memory_does_not_grow_with_the_audio(tmp_path, song):
     peaks = []
-    for minutes in (1, 3):
-        soundfile.write(tmp_path / "a.wav", np.tile(song.audio(), 15 * minutes), SR)
+    for repeats in (10, 25):
+        soundfile.write(tmp_path / "a.wav", np.tile(song.audio(), repeats), SR)
         tracemalloc.start()
         spice.estimate(tmp_path / "a.wav", hop=0.1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] - peaks[0] < 3e6  # Two minutes of samples are 7.7 MB.
+    assert peaks[1] - peaks[0] < 1.5e6  # The extra minute of samples is 3.8 MB.
 
 
 def test_a_voice_is_followed_through_backing(song):

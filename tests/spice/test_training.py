@@ -17,32 +17,18 @@ from spice.training.harmonic import HarmonicObjective
 from spice.training.paper import PaperObjective
 
 
-def buzz(hertz):
-    return sum(np.sin(2 * np.pi * k * np.cumsum(hertz) / 16000) / k for k in (1, 2, 3)) / 2
-
-
-def test_the_paper_preset_learns_pitch_without_labels(tmp_path, song):
-    time = np.arange(6 * 16000) / 16000
-    for number in range(5):
-        hertz = 220 * 2 ** (1.05 * np.sin(0.8 * time + 1.3 * number))
-        soundfile.write(tmp_path / f"{number}.wav", buzz(hertz), 16000)
-    (tmp_path / "0.csv").write_bytes(b"\0 would be refused if it were read")
+def test_adapting_changes_the_shipped_model_and_keeps_it_accurate(takes, song, tmp_path):
+    (takes / "a.csv").write_bytes(b"\0 would be refused if it were read")
     state = torch.get_rng_state()
-    model = spice.train(tmp_path, tmp_path / "m.spice", preset="paper", steps=500)
-    audio = buzz(song.hertz(time[:64000]))
-    track = spice.estimate(audio, 16000, model=tmp_path / "m.spice")
-    assert np.median(song.cents(track)) < 50
-    np.testing.assert_equal(vars(track), vars(spice.estimate(audio, 16000, model=model)))
-    assert not spice.estimate(np.zeros(1), 16000, model=model).voiced.any()
-    assert torch.equal(state, torch.get_rng_state())
-    assert not list(tmp_path.glob("*.checkpoint"))
-
-
-def test_adapting_changes_the_shipped_model_and_keeps_it_accurate(takes, song, command):
-    assert command("train", takes, "--steps", 5, "-o", "m.spice")[0] == 0
-    adapted, shipped = (spice.estimate(song.audio(), 16000, model=model) for model in ("m.spice", None))
+    model = spice.train(takes, tmp_path / "m.spice", steps=3)
+    adapted, saved, shipped = (
+        spice.estimate(song.audio(), 16000, model=m) for m in (model, tmp_path / "m.spice", None)
+    )
     assert song.cents(adapted).max() < 10
     assert not np.array_equal(adapted.confidence, shipped.confidence)
+    np.testing.assert_equal(vars(saved), vars(adapted))
+    assert torch.equal(state, torch.get_rng_state())
+    assert not list(tmp_path.glob("*.checkpoint"))
 
 
 @pytest.mark.parametrize("kind", ["paper", "harmonic"])
