@@ -42,10 +42,15 @@ class StateTarget(TargetModel):
         return cls(target, replace(singer, draws=draws, motion=motion, ornaments=ornaments), *training)
 
     @property
+    def fitted(self) -> "FittedMixture | None":
+        """The fit, which a file builds only now, as it needs torch."""
+        return self.fit.value if isinstance(self.fit, Deferred) else self.fit
+
+    @property
     def training(self) -> Training:
-        if self.fit is None or self.take is None or self.time is None:
+        if self.fitted is None or self.take is None or self.time is None:
             raise InputError("this singer is a copy for sharing, and holds no trace or takes; use the original")
-        return Training(self.fit.value if isinstance(self.fit, Deferred) else self.fit, self.take, self.time)
+        return Training(self.fitted, self.take, self.time)
 
     def for_sharing(self) -> Self:
         return replace(self, fit=None, take=None, time=None)

@@ -6,7 +6,7 @@ from mgpvol.audio.frames import Frames
 from mgpvol.score.lyrics import CONSONANTS
 from mgpvol.singing.contexts import PAPER_CONTEXTS, contexts
 
-SCORE = Score([0.1, 0.13, 0.5], [0.03, 0.02, 0.01], [60, 64, 59], ["la", "tam", ""], {"breath": [1, 6, np.nan]})
+SCORE = Score([0.1, 0.13, 0.5], [0.03, 0.02, 0.01], [60, 64, 59], ["la", "tam", ""], {"breath": [1, 6, np.nan]}, "it")
 
 
 def test_frames_lie_inside_notes():

@@ -98,7 +98,7 @@ def test_a_default_fit_runs_until_its_chains_agree_or_says_so(takes, caplog):
 @pytest.mark.parametrize("settings", [{"experts": 1}, {"experts": 2}, {"experts": 4}, {"engine": "svi", "steps": 30}])
 def test_other_numbers_of_states_and_the_other_engine_predict_too(takes, sung, settings):
     model = learn_target(takes, Volume(), progress=False, sweeps=12, chains=1, **settings)
-    assert len(model.training.fitted.model.states) == settings.get("experts", 3)
+    assert len(model.fitted.model.states) == settings.get("experts", 3)
     assert rmse(model.predict(sung.score), sung) < 0.55 * sung.values.std()
 
 

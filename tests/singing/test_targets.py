@@ -9,20 +9,22 @@ import spice
 from mgpvol import Factor, InputError, Score, Target, Term
 from mgpvol.audio.frames import Frames
 from mgpvol.mixture import factor
+from mgpvol.mixture.kernels import rbf
 from mgpvol.singing.targets.pitch import Pitch
 
 QUICK = {"sweeps": 8, "chains": 1}
+BY_PITCH = (Term("by pitch", Factor(rbf(8.0), ("pitch",))),)  # For fits that need not have the default's many terms.
 SCALE = Score(0.5 * np.arange(4), np.full(4, 0.5), [57, 62, 67, 72], ["la"] * 4)
 
 
 def test_several_targets_share_one_reading_of_the_audio(takes_folder, monkeypatch, tmp_path):
     tracked, estimate = [], spice.estimate
     monkeypatch.setattr(spice, "estimate", lambda *words, **options: tracked.append(1) or estimate(*words, **options))
-    mgpvol.fit(takes_folder, target=["volume", "pitch"], **QUICK).save(tmp_path / "both")
+    mgpvol.fit(takes_folder, target=["volume", "pitch"], trend=BY_PITCH, **QUICK).save(tmp_path / "both")
     assert len(tracked) == 3
     both = mgpvol.load(tmp_path / "both")
     for target, found in {"volume": both.predict(SCALE), "pitch": both.predict(SCALE, target="pitch")}.items():
-        alone = mgpvol.fit(takes_folder, target=target, **QUICK)
+        alone = mgpvol.fit(takes_folder, target=target, trend=BY_PITCH, **QUICK)
         np.testing.assert_allclose(found.mean, alone.predict(SCALE).mean, atol=1e-6)
     volume, pitch = (both.to_arviz(target, checks=False).observed_data["y"] for target in (None, "pitch"))
     assert pitch.std() > 3 * volume.std()
@@ -36,7 +38,7 @@ def test_a_users_target_is_learned_saved_sampled_and_evaluated(takes_folder, uns
     singer = mgpvol.load(tmp_path / "m")
     curve = singer.predict(SCALE)
     np.testing.assert_allclose(curve.sample(20, 0).mean(axis=0)[25::50], [220, 293.7, 392, 523.3], rtol=0.08)
-    scores = mgpvol.evaluate(takes_folder, target=hertz, folds=2, **QUICK)
+    scores = mgpvol.evaluate(takes_folder, target=hertz, folds=2, trend=BY_PITCH, **QUICK)
     assert scores.methods["mixture"].crps < 0.4 * scores.methods["constant"].crps
     assert "errors in Hz" in str(scores)
     assert mgpvol.compare({"her": singer}, unseen, target=hertz).profiles["her"]["frequency_per_octave"].low > 200
@@ -73,10 +75,8 @@ def test_a_linear_prediction_is_the_same_gain_never_negative_and_one_distributio
 
 
 def test_terms_and_gates_take_a_singers_contexts_by_name(takes_folder):
-    kernel = RBFKernel()
-    kernel.lengthscale = 8.0
-    by_pitch = (Term("by pitch", Factor(kernel, ("pitch",))),)
-    singer = mgpvol.fit(takes_folder, target="volume", trend=by_pitch, gate_columns=("length", "trend_value"), **QUICK)
+    kernel = rbf(8.0)
+    singer = mgpvol.fit(takes_folder, target="volume", trend=BY_PITCH, gate_columns=("length", "trend_value"), **QUICK)
     assert np.diff(singer.predict(SCALE).mean[25::50]).min() > 1  # The synthetic singer gains 3 dB a step.
     assert singer.to_arviz(checks=False).posterior["gate_input"].values.tolist() == ["length", "trend_value"]
     added = mgpvol.fit(
