@@ -19,6 +19,7 @@ from mgpvol.analysis.trial import Trial
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike, atomic_write, check_writable
 from mgpvol.backbone.progress import progress_bar
+from mgpvol.regression.fitted import named_in_warnings
 from mgpvol.singing.targets.choice import chosen_targets
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,8 @@ def _trials(corpus: Corpus, progress: bool) -> dict[str, list[Trial | str]]:
         for name, takes in corpus.singers.items():
             for target in chosen_targets(MODELLED):
                 try:
-                    trials[name].append(Trial.of(takes, target))
+                    with named_in_warnings(name):
+                        trials[name].append(Trial.of(takes, target))
                 except InputError as error:
                     trials[name].append(f"No model of {target.name}: {error}.")
                 advance(1)

@@ -2,6 +2,9 @@
 
 import logging
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Self, TypeVar
 
@@ -31,13 +34,24 @@ from mgpvol.storage.schema import stored
 log = logging.getLogger(__name__)
 
 DISAGREEMENT = (
-    "After %d sweeps the chains do not agree: the worst R-hat of their predictions is %.2f, above %.2f. "
+    "%sAfter %d sweeps the chains do not agree: the worst R-hat of their predictions is %.2f, above %.2f. "
     "Predictions may change with the seed; raise most_sweeps, or give sweeps."
 )
 GROWTH = 0.3  # The share by which the kept samples grow, each time that the chains are found to disagree.
 LEAST_NOISE = 1e-6  # Of y's variance. It keeps covariances invertible.
 
 Kind = TypeVar("Kind", bound=Posterior | StatePosterior)
+_SUBJECT = ContextVar("subject", default="")
+
+
+@contextmanager
+def named_in_warnings(name: str) -> Iterator[None]:
+    """A fit knows only X and y, so its caller says what it is of, such as a singer and then a target."""
+    token = _SUBJECT.set(f"{_SUBJECT.get()}{name}: ")
+    try:
+        yield
+    finally:
+        _SUBJECT.reset(token)
 
 
 @stored("fitted mixture", "posterior", "engine", "centre", "scale")
@@ -148,7 +162,7 @@ def _sample_until_agreed(
     while (rhat := worst_rhat(probes)) > AGREEING_RHAT:
         _, kept = posterior.shape
         if (made := engine.warmup_sweeps + kept) >= engine.most_sweeps:
-            log.warning(DISAGREEMENT, made, rhat, AGREEING_RHAT)
+            log.warning(DISAGREEMENT, _SUBJECT.get(), made, rhat, AGREEING_RHAT)
             break
         sweeps = min(math.ceil(GROWTH * kept), engine.most_sweeps - made)
         posterior = _further(joint, posterior, trial, sweeps, progress, checkpoint)

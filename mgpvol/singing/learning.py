@@ -1,9 +1,6 @@
 """Fitting one target's model to takes."""
 
-import logging
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +12,7 @@ from mgpvol.backbone.decibels import decibels
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
 from mgpvol.mixture.inputs import Data, Inputs
-from mgpvol.regression.fitted import FittedMixture
+from mgpvol.regression.fitted import FittedMixture, named_in_warnings
 from mgpvol.regression.settings import choose_preset, columns_named_in, fit_with
 from mgpvol.singing.contexts import context_names, contexts
 from mgpvol.singing.mixture_target import MixtureTarget
@@ -55,7 +52,7 @@ def learn_target(
         data = _stacked(takes, chosen.columns)
     else:
         data = _stacked(_unmarked(takes, target), _with_named(chosen.columns, takes, settings))
-    with _named_in_warnings(target):
+    with named_in_warnings(target.name):
         fitted = fit_with(data, chosen.settings, settings, progress, checkpoint)
     return MixtureTarget(target, fitted, Passages.of(takes, target), *_places(takes), has_markings=not is_paper)
 
@@ -76,26 +73,9 @@ def _learn_states(
     data = Data(inputs, (data.y - centre) / scale, data.groups)
     with one_thread():
         model = state_model(material, settings).covering(inputs)
-    with _named_in_warnings(target):
+    with named_in_warnings(target.name):
         fitted = FittedMixture.infer(model, data, engine, (centre, scale), progress, checkpoint)
     return StateTarget.of(target, Training(fitted, *_places(steps)), takes)
-
-
-@contextmanager
-def _named_in_warnings(target: Target) -> Iterator[None]:
-    """A fit knows only X and y, so the target's name is put before what it says in this thread."""
-    log, thread = logging.getLogger(FittedMixture.__module__), threading.get_ident()
-
-    def named(record: logging.LogRecord) -> bool:
-        if record.thread == thread:
-            record.msg, record.args = f"{target.name}: {record.getMessage()}", ()
-        return True
-
-    log.addFilter(named)
-    try:
-        yield
-    finally:
-        log.removeFilter(named)
 
 
 def _unmarked(takes: Sequence[Observations], target: Target) -> list[Observations]:
