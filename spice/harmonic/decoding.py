@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from spice.harmonic.algebra import product
 from spice.harmonic.contour import LEAP
@@ -24,6 +23,7 @@ _BINS = round(1 / BIN_SEMITONES)  # In a semitone.
 _SEMITONES = PITCHES[::_BINS]
 _NEARNESS = np.exp(-0.5 * np.square((_SEMITONES[:, None] - _SEMITONES) / SUPPORT_SEMITONES)).round(4)
 _NEARNESS = (_NEARNESS / _NEARNESS.sum(1, keepdims=True)).astype(np.float32)
+_OTHERS = np.delete(np.arange(2 * SUPPORT_FRAMES + 1), SUPPORT_FRAMES)
 
 
 def within(chances: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
@@ -45,9 +45,7 @@ def likeliest_bins(chances: np.ndarray, voicing: np.ndarray, company: np.ndarray
     if len(rows := np.flatnonzero((company > 0) & (voicing > LEAST_SUPPORT))):
         by_semitone = sum(chances[:, part::_BINS] for part in range(_BINS)) * voicing[:, None]
         heard = excerpt(by_semitone, -SUPPORT_FRAMES, len(chances) + 2 * SUPPORT_FRAMES)
-        windows = sliding_window_view(heard, len(chances), axis=0)  # (offsets, semitones, frames)
-        others = windows.sum(0).T[rows] - by_semitone[rows]
-        around = product(others, _NEARNESS) / SUPPORT_FRAMES
+        around = product(heard[_OTHERS[:, None] + rows].sum(0), _NEARNESS) / SUPPORT_FRAMES
         support = (around + LEAST_SUPPORT) ** (SUPPORT_EXPONENT * company[rows, None].astype(np.float32))
         bins[rows] = np.argmax(chances[rows] * support.repeat(_BINS, axis=1), axis=1)
     return bins

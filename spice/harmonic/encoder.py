@@ -16,7 +16,7 @@ from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
 from spice.units import RATE, excerpt, nearby
 
 # torch compiles its kernels anew for each length, so lengths are rounded up to multiples of a few strides.
-SHORT_FRAMES, SHORT_ROUNDING, LONG_ROUNDING = 200, 3, 12
+SHORT_FRAMES, SHORT_ROUNDING, LONG_ROUNDING = 200, 9, 12
 VOICING_THRESHOLD = 0.6  # The best for overall accuracy on singing.
 PLAUSIBLE = 0.02  # With less chance than this inside the bounds, the sound lies outside them.
 FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced to judged on its merits.
@@ -28,6 +28,10 @@ CROWDED = (0.45, 0.7)  # The same chances, from where a frame leans fully on its
 CHANCE_CLARITY = 0.2  # Noise reaches this. In company, trust is the clarity above it.
 TRUSTED_GAP = 0.8  # Semitones from the network's pitch at which a period in company counts for half of that.
 ROUGH_VARIANCE = 120**2  # Samples², of the time over which the network's pitch, joined by lines, is averaged.
+
+# Once glibc has freed a block this large, it keeps that much for reuse. Otherwise it hands each chunk's activations
+# back to the system, and faulting them in again takes a tenth of the time.
+np.empty(30 * 2**20, np.uint8)
 
 
 class HarmonicEncoder(Encoder):

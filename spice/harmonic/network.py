@@ -100,7 +100,7 @@ def _fold(x: Tensor) -> Tensor:
 
 def _in_fours(layer: nn.Linear, x: Tensor) -> Tensor:
     """The layer, on four positions at once. With as few outputs as it has, that is twice as fast."""
-    return F.linear(_fold(_fold(x)), torch.block_diag(*[layer.weight] * 4), layer.bias.repeat(4))
+    return F.linear(_fold(_fold(x)), torch.block_diag(*[layer.weight] * 4), torch.cat([layer.bias] * 4))
 
 
 def _strongest(x: Tensor) -> Tensor:
@@ -120,7 +120,7 @@ class _Conv(nn.Module):
     @property
     def kernel(self) -> Tensor:
         """(outputs, *size, inputs)"""
-        return self.matrix.weight.unflatten(1, (*self.size, -1))
+        return self.matrix.weight.view(self.matrix.out_features, *self.size, -1)
 
     def forward(self, x: Tensor) -> Tensor:
         return _convolve(x, self.kernel, self.matrix.bias, padding=self.padding, dilation=self.dilation)
@@ -138,8 +138,9 @@ class _PairedConv(_Conv):
         super().__init__(inputs, outputs, (3, 3))
 
     def forward(self, x: Tensor) -> Tensor:
-        kernel = torch.cat([F.pad(self.kernel, (0, 0, 0, 1)), F.pad(self.kernel, (0, 0, 1, 0))])
-        pairs = _convolve(x, kernel, self.matrix.bias.repeat(2), stride=(1, 2), padding=1)
+        padded = F.pad(self.kernel, (0, 0, 1, 1))
+        kernel = torch.cat([padded[:, :, 1:], padded[:, :, :-1]])
+        pairs = _convolve(x, kernel, torch.cat([self.matrix.bias] * 2), stride=(1, 2), padding=1)
         return pairs.reshape(*x.shape[:3], -1)
 
 

@@ -59,7 +59,8 @@ def refine(audio: np.ndarray, places: np.ndarray, contour: Contour) -> Measureme
     search = Search(length, lag, period, lag - SEARCH * period, longest)
     centres = np.rint(places * HOP).astype(int)
     clear = ~spoken & (steady > 0.5)
-    clear[clear] = has_treble(audio, centres[clear])
+    if clear.any():
+        clear[clear] = has_treble(audio, centres[clear])
     for chosen, source in (clear, brightened), (~spoken, dulled), (spoken, whitened):
         if len(rows := np.flatnonzero(hopeful & chosen & (clarity < SETTLED))):
             start, stop = centres[rows[0]] - SIZES[-1], centres[rows[-1]] + SIZES[-1]
