@@ -68,9 +68,8 @@ def refine(audio: np.ndarray, places: np.ndarray, contour: Contour) -> Measureme
             slopes = contour.slope_at(places[rows]) if source is whitened else None
             lag[rows], clarity[rows] = _measure(sound, centres[rows] - start, search.of(rows), slopes)
 
-    # Harmonics that a bend puts out of step lower the clarity, and then have less say in the average.
     flattening = contour.flattening_at(places, averaging_variance(length, lag))
-    return Measurement(to_pitch(RATE * periods / lag) - flattening * np.minimum(clarity, 1), clarity)
+    return Measurement(to_pitch(RATE * periods / lag) - flattening * (clarity > 0), clarity)
 
 
 def deblurred(audio: np.ndarray, contour: Contour, places: np.ndarray) -> Contour:
