@@ -103,7 +103,8 @@ def test_without_habits_the_training_frames_give_figures_and_the_models_name_the
 
 
 def test_released_files_are_compared_and_what_they_cannot_show_is_null(unseen):
-    comparison = mgpvol.compare(sorted(RELEASED.glob("*.mgpvol")), unseen)
+    of_volume = [path for path in sorted(RELEASED.glob("*.mgpvol")) if not path.name.startswith("pitch")]
+    comparison = mgpvol.compare(of_volume, unseen)
     densities = comparison.log_density["unseen"]
     assert comparison.best("unseen") == max(densities, key=densities.get)
     first = json.loads(json.dumps(comparison.as_dict(), allow_nan=False))["figures"][0]
