@@ -76,8 +76,9 @@ class GPGate(Gate):
         return {"gate_coefficients": coefficients - coefficients.mean(axis=0) + shared}
 
     def sampler(self, x: np.ndarray, links: np.ndarray, experts: int) -> GateSampler:
-        # A subclass may have changed the prior.
-        return (_StandardSampler if type(self).sample is GPGate.sample else GateSampler)(self, x, experts)
+        kind = type(self)  # A subclass may have changed the prior or the logits.
+        is_standard = kind.sample is GPGate.sample and kind.logits is GPGate.logits
+        return (_StandardSampler if is_standard else GateSampler)(self, x, experts)
 
     def start(self, x: np.ndarray, experts: int, rng: np.random.Generator) -> np.ndarray:
         return kmeans(x, experts, rng)
