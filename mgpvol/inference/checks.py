@@ -36,13 +36,15 @@ class Checks:
         experts, new_experts = self.problem.expert_state(state), np.eye(gate.shape[1])[choose_components(gate, rng)]
         weights = np.array([new_experts, gate])
         moments = held_out(experts, state.assignment, self._links, weights > LEAST_ASKED)
-        afresh, in_turn = map(partial(self._predictive, sites, experts.tables.noise_factors), weights, moments)
+        afresh, in_turn = map(partial(self._predictive, sites, experts.noise()), weights, moments)
         return np.add.reduceat(in_turn.log_prob(data.y) - np.log(scale), np.flatnonzero(~self._links)), afresh
 
-    def _predictive(self, sites: SiteArrays, factors: np.ndarray, gate: np.ndarray, moments: np.ndarray) -> Predictive:
+    def _predictive(
+        self, sites: SiteArrays, own_noise: np.ndarray, gate: np.ndarray, moments: np.ndarray
+    ) -> Predictive:
         """Under SVI, where frames are joined and the noise is not normal, the others count as if it were."""
         errors, variances = moments
-        scales = np.sqrt(np.maximum(variances - np.outer(factors, sites["noise"]), 0))
+        scales = np.sqrt(np.maximum(variances - own_noise, 0))
         latent = Predictive(gate, self.problem.data.y[:, None] - errors, scales)
         noise = self.model.experts.noise_gp.noise(sites, self.problem.noise_features)
         return self.model.likelihood.predictive(sites, latent, noise)

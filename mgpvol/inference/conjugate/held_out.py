@@ -21,7 +21,7 @@ def held_out(experts: ExpertState, assignment: np.ndarray, links: np.ndarray, as
     if experts.has_kernels:
         _predict_spans(experts, assignment, links, asked, found)
     else:
-        found[:] = experts.residuals, np.outer(experts.tables.noise_factors, experts.variances[:, -1])
+        found[:] = experts.residuals, experts.noise()
     return found
 
 

@@ -31,9 +31,13 @@ class ExpertState(NamedTuple):
         """Without any, frames are independent, and need none of the algebra of blocks."""
         return self.variances.shape[1] > 1
 
+    def noise(self) -> np.ndarray:
+        """Each expert's noise variance at each frame, as (frames, experts)."""
+        return np.outer(self.tables.noise_factors, self.variances[:, -1])
+
     def lone_log_fits(self) -> np.ndarray:
         """Without kernels, each expert's log density of each y, as (frames, experts)."""
-        return log_normal(self.residuals, np.outer(self.tables.noise_factors, self.variances[:, -1]))
+        return log_normal(self.residuals, self.noise())
 
 
 class SweepStatistics(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from mgpvol.audio.frames import Frames
 from mgpvol.audio.recording import Recording
 from mgpvol.audio.volume import Scale, check_scale
-from mgpvol.backbone.decibels import amplitude
+from mgpvol.backbone.decibels import amplitude, decibels
 from mgpvol.backbone.errors import InputError
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.states.state import State
@@ -80,7 +80,7 @@ class Volume(Target):
         return gain if self.scale == "db" else amplitude(gain)
 
     def gain_db(self, values: np.ndarray) -> np.ndarray:
-        return values if self.scale == "db" else 20 * np.log10(np.maximum(values, LEAST_GAIN))
+        return values if self.scale == "db" else decibels(np.maximum(values, LEAST_GAIN))
 
 
 def _song_median(predictive: Predictive) -> float:
