@@ -35,6 +35,12 @@ class Frames:
         """The frames that a mask keeps."""
         return Frames(self.number[kept], self.note[kept])
 
+    def medians(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The notes that have frames, and the median of each one's `values`, of which there is one a frame."""
+        notes, first, count = np.unique(self.note, return_index=True, return_counts=True)
+        ascending = values[np.lexsort((values, self.note))]
+        return notes, (ascending[first + (count - 1) // 2] + ascending[first + count // 2]) / 2
+
 
 def frame_bounds(score: Score) -> tuple[np.ndarray, np.ndarray]:
     """Each note's first frame, and the frame after its last."""

@@ -70,11 +70,10 @@ class SungNotes:
         """Each note's median of a contour on its voiced frames, or on those that a mask keeps; NaN if it has none."""
         frames = self.voiced if among is None else self.voiced.only(among)
         frames = frames.only(~np.isnan(_heard(contour, frames.number)))
-        values = contour[frames.number]
-        ordered = np.r_[values[np.lexsort((values, frames.note))], np.nan]
-        counts = np.bincount(frames.note, minlength=len(self.score))
-        starts = np.cumsum(counts) - counts
-        return np.where(counts > 0, (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2, np.nan)
+        notes, medians = frames.medians(contour[frames.number])
+        by_note = np.full(len(self.score), np.nan)
+        by_note[notes] = medians
+        return by_note
 
 
 def _usual_lead(numbers: np.ndarray, written: np.ndarray, pitch: np.ndarray) -> int:

@@ -28,7 +28,4 @@ class NoteFrames(NamedTuple):
 
     def medians(self, values: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The notes that have chosen frames, and the median of each one's values on those."""
-        values, note = values[chosen], self.frames.note[chosen]
-        notes, first, count = np.unique(note, return_index=True, return_counts=True)
-        ascending = values[np.lexsort((values, note))]
-        return notes, (ascending[first + (count - 1) // 2] + ascending[first + count // 2]) / 2
+        return self.frames.only(chosen).medians(values[chosen])
