@@ -16,15 +16,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Reordered sums vectorise. The other fast-math flags would break the handling of infinities.
 OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 LEAF_OPTIONS = OPTIONS | {"_nrt": False, "forceinline": True}
-COMPILING = "Compiling the sampler. This takes from 2 to 20 s, and only the first time."
+COMPILING = "Compiling the sampler. This takes from 2 to 12 s, and only the first time."
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compile with numba, free of the GIL. The result is cached beside the source or else in the user's cache."""
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS, **options)(function))
     except RuntimeError:  # Nowhere is writable.
-        return cast(Function, numba.njit(nogil=True, **OPTIONS)(function))
+        return cast(Function, numba.njit(nogil=True, **OPTIONS, **options)(function))
+
+
+def compiled_in_place(function: Function) -> Function:
+    """`compiled`, for a function that makes no arrays. It counts no references, so it runs and compiles faster."""
+    return compiled(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """For a step whose source its callers take in. Any other callee is compiled alone, and again in each caller."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def compiled_leaf(function: Function) -> Function:

@@ -7,9 +7,9 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from mgpvol.backbone.compiled import compiled, compiled_leaf
+from mgpvol.inference.conjugate.expert_state import Spans
 from mgpvol.inference.conjugate.lapack import add_gram, cholesky, invert, solve
 from mgpvol.inference.conjugate.problem import Problem, State
-from mgpvol.inference.conjugate.statistics import Spans
 from mgpvol.inference.conjugate.tables import KernelTables, factorise, members_of, new_mixed
 from mgpvol.mixture.design import Family, row_products
 
@@ -105,7 +105,7 @@ def _run_grams(
     """UᵀC⁻¹U over each run, where a row of U is the shapes, the features in their expert's place, and y."""
     P, F, R = shapes.shape[1], features.shape[1], len(variances)
     grams, mixed = np.zeros((len(runs) - 1, P + R * F + 1, P + R * F + 1)), new_mixed(tables)
-    span = np.searchsorted(spans.bounds, runs[0])
+    span = spans.of_frame[runs[0]]
     for n in range(len(grams)):
         whitened, filled = np.zeros((runs[n + 1] - runs[n], P + R * F + 1)), 0
         if tables.position.shape[1] == 0:  # No kernels, and so no blocks to factorise.

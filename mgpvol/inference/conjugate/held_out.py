@@ -2,10 +2,20 @@
 
 import numpy as np
 
-from mgpvol.backbone.compiled import compiled, compiled_leaf
-from mgpvol.inference.conjugate.blocks import Blocks, add_member, build_blocks, multiply, remove_member, slot_of
-from mgpvol.inference.conjugate.statistics import ExpertState
-from mgpvol.inference.conjugate.tables import covariance_row, mix_positions, new_mixed, own_variance, position_range
+from mgpvol.backbone.compiled import compiled_in_place, compiled_leaf
+from mgpvol.inference.conjugate.blocks import (
+    Blocks,
+    Room,
+    add_member,
+    block_of,
+    build_blocks,
+    explained_variance,
+    predicted_mean,
+    remove_member,
+    slot_of,
+)
+from mgpvol.inference.conjugate.expert_state import ExpertState
+from mgpvol.inference.conjugate.tables import own_variance
 
 FROM_OTHER_GROUPS, FROM_EARLIER_TOO = 0, 1
 
@@ -18,56 +28,53 @@ def held_out(experts: ExpertState, assignment: np.ndarray, links: np.ndarray, as
     frames are ignored, which saves their quadratic cost.
     """
     found = np.empty((2, 2, *experts.residuals.shape))
-    if experts.has_kernels:
-        _predict_spans(experts, assignment, links, asked, found)
-    else:
+    if not experts.has_kernels:
         found[:] = experts.residuals, experts.noise()
+        return found
+    room, joined = Room.of(experts.tables), links.copy()
+    joined[experts.spans.bounds[:-1]] = False  # No kernel joins two spans, so each is a group of its own.
+    for start, stop in experts.spans.batches():
+        blocks = build_blocks(experts, assignment, start, stop)
+        bounds = np.r_[start + np.flatnonzero(~joined[start:stop]), stop]
+        _predict_groups(experts, blocks, assignment, bounds, asked, room, found)
     return found
 
 
-@compiled
-def _predict_spans(
-    experts: ExpertState, assignment: np.ndarray, links: np.ndarray, asked: np.ndarray, found: np.ndarray
+@compiled_in_place
+def _predict_groups(
+    experts: ExpertState,
+    blocks: Blocks,
+    assignment: np.ndarray,
+    bounds: np.ndarray,
+    asked: np.ndarray,
+    room: Room,
+    found: np.ndarray,
 ) -> None:
     """Take each group out of the experts' blocks, and put it back a frame at a time."""
-    tables, spans, variances, residuals = experts
-    mixed, row, projected = new_mixed(tables), np.empty(len(links)), np.empty(len(links))
-
-    for s in range(len(spans.bounds) - 1):
-        start, end = spans.bounds[s], spans.bounds[s + 1]
-        blocks = build_blocks(tables, variances, residuals, assignment, spans.order[start:end], mixed)
-        while start < end:
-            stop = start + 1
-            while stop < end and links[stop]:
-                stop += 1
-            for t in range(start, stop):
-                remove_member(blocks, assignment[t], slot_of(blocks, assignment[t], t), row)
-            for kind in (FROM_OTHER_GROUPS, FROM_EARLIER_TOO):
-                for t in range(start, stop):
-                    own = assignment[t]
-                    for step in range(1, len(variances) + 1):  # Its own expert comes last, and stays in `projected`.
-                        r = (own + step) % len(variances)
-                        error, variance = residuals[t, r], own_variance(tables, variances[r], t)
-                        if asked[kind, t, r] or (r == own and kind == FROM_EARLIER_TOO):
-                            mean, explained = _explain(experts, blocks, t, r, mixed, row, projected)
-                            error, variance = error - mean, variance - explained
-                        found[kind, 0, t, r], found[kind, 1, t, r] = error, variance
-                    if kind == FROM_EARLIER_TOO:
-                        add_member(blocks, own, t, projected, found[kind, 0, t, own], found[kind, 1, t, own])
-            start = stop
+    for group in range(len(bounds) - 1):
+        start, stop = bounds[group], bounds[group + 1]
+        for t in range(start, stop):
+            b = block_of(experts, blocks, t, assignment[t])
+            remove_member(blocks, b, slot_of(blocks, b, t), room.row)
+        for t in range(start, stop):
+            for r in range(len(experts.variances)):
+                _predict(experts, blocks, t, r, asked[FROM_OTHER_GROUPS, t, r], room, found[FROM_OTHER_GROUPS])
+        for t in range(start, stop):
+            own, in_turn = assignment[t], found[FROM_EARLIER_TOO]
+            for step in range(1, len(experts.variances) + 1):  # Its own expert comes last, and stays in the room.
+                r = (own + step) % len(experts.variances)
+                _predict(experts, blocks, t, r, asked[FROM_EARLIER_TOO, t, r] or r == own, room, in_turn)
+            b = block_of(experts, blocks, t, own)
+            add_member(blocks, b, t, room.projected, in_turn[0, t, own], in_turn[1, t, own])
 
 
 @compiled_leaf
-def _explain(
-    experts: ExpertState, blocks: Blocks, t: int, r: int, mixed: np.ndarray, row: np.ndarray, projected: np.ndarray
-) -> tuple[float, float]:
-    """kᵀC⁻¹e and kᵀC⁻¹k, between frame t and expert r's members. It leaves C⁻¹k in `projected`."""
-    members, mean, explained = blocks.members[r, : blocks.size[r]], 0.0, 0.0
-    low, high = position_range(experts.tables, members)
-    mix_positions(experts.tables, experts.variances[r], t, min(low, high), high, mixed)
-    covariance_row(experts.tables, mixed, t, members, row)
-    multiply(blocks, r, row, projected)
-    for j in range(len(members)):
-        mean += row[j] * blocks.solved[r, j]
-        explained += row[j] * projected[j]
-    return mean, explained
+def _predict(
+    experts: ExpertState, blocks: Blocks, t: int, r: int, from_members: bool, room: Room, found: np.ndarray
+) -> None:
+    """Write the error and the variance of expert r's prediction for frame t."""
+    error, variance = experts.residuals[t, r], own_variance(experts.tables, experts.variances[r], t)
+    if from_members:
+        error -= predicted_mean(experts, blocks, t, r, room)
+        variance -= explained_variance(blocks, block_of(experts, blocks, t, r), room)
+    found[0, t, r], found[1, t, r] = error, variance

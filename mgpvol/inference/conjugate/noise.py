@@ -3,8 +3,8 @@
 import numpy as np
 
 from mgpvol.backbone.compiled import compiled
+from mgpvol.inference.conjugate.expert_state import ExpertState
 from mgpvol.inference.conjugate.lapack import invert
-from mgpvol.inference.conjugate.statistics import ExpertState
 from mgpvol.inference.conjugate.tables import factorise, members_of, new_mixed
 
 

@@ -6,8 +6,9 @@ from functools import cached_property
 import joblib
 import numpy as np
 
+from mgpvol.inference.conjugate.expert_state import LOG_2PI, ExpertState, Spans
 from mgpvol.inference.conjugate.independent import IndependentRows
-from mgpvol.inference.conjugate.statistics import LOG_2PI, ExpertState, Spans, SweepStatistics, weigh
+from mgpvol.inference.conjugate.statistics import SweepStatistics, weigh
 from mgpvol.inference.conjugate.tables import KernelTables
 from mgpvol.mixture.inputs import Data
 from mgpvol.mixture.model import MixtureModel
@@ -50,7 +51,7 @@ class Problem:
         self.tables = KernelTables(positions.values, contexts.values, positions.rows, contexts.rows, np.ones(len(data)))
         bounds = experts.spans(inputs, data.groups)
         span_of_frame = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-        self.spans = Spans(bounds, np.lexsort((positions.rows, span_of_frame)).astype(np.uint32))
+        self.spans = Spans(bounds, np.lexsort((positions.rows, span_of_frame)).astype(np.uint32), span_of_frame)
 
         priors = [experts.weight_prior] * experts.kernel_count + [model.likelihood.noise_prior]
         self.medians = np.column_stack([np.broadcast_to(prior.median, self.count) for prior in priors])
@@ -125,5 +126,5 @@ class Problem:
         return float(coefficients + self.log_variance_prior(state.variances).sum() + statistics.log_likelihood.sum())
 
     def _split(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        trend, own = np.split(coefficients, [self.features.trend.size])
-        return trend, own.reshape(self.count, -1)
+        shared = self.features.trend.size
+        return coefficients[:shared], coefficients[shared:].reshape(self.count, -1)

@@ -3,11 +3,11 @@
 Loops count in unsigned integers where speed matters, as numba otherwise checks each index for a negative value.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgpvol.backbone.compiled import compiled, compiled_leaf
+from mgpvol.backbone.compiled import compiled_in_place, compiled_leaf, inlined
 from mgpvol.inference.conjugate.lapack import cholesky
 
 
@@ -67,22 +67,30 @@ def own_variance(tables: KernelTables, variances: np.ndarray, frame: int) -> flo
     return total
 
 
-@compiled
+@inlined
 def factorise(
     tables: KernelTables, variances: np.ndarray, members: np.ndarray, mixed: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The Cholesky factor of K + η²I, and its log determinant. It is fastest with members in order of position."""
     matrix = np.empty((len(members), len(members)))
-    low, high = position_range(tables, members)
-    for i in range(len(members)):
-        if i == 0 or tables.position_of[members[i]] != tables.position_of[members[i - 1]]:
-            mix_positions(tables, variances, members[i], low, high, mixed)
-        covariance_row(tables, mixed, members[i], members[: i + 1], matrix[i])
-        matrix[i, i] += variances[-1] * tables.noise_factors[members[i]]
+    _fill_covariance(tables, variances, members, mixed, matrix)
     return matrix, cholesky(matrix)
 
 
-@compiled
+@compiled_in_place
+def _fill_covariance(
+    tables: KernelTables, variances: np.ndarray, members: np.ndarray, mixed: np.ndarray, matrix: np.ndarray
+) -> None:
+    low, high = position_range(tables, members)
+    for i in range(len(members)):
+        frame: Any = np.int64(members[i])  # As other callers have it, since each type is compiled anew.
+        if i == 0 or tables.position_of[frame] != tables.position_of[members[i - 1]]:
+            mix_positions(tables, variances, frame, low, high, mixed)
+        covariance_row(tables, mixed, frame, members[: i + 1], matrix[i])
+        matrix[i, i] += variances[-1] * tables.noise_factors[frame]
+
+
+@inlined
 def members_of(order: np.ndarray, assignment: np.ndarray, expert: int) -> np.ndarray:
     """Those frames of `order` that belong to the expert."""
     members, count = np.empty(len(order), np.uint32), 0
@@ -92,13 +100,12 @@ def members_of(order: np.ndarray, assignment: np.ndarray, expert: int) -> np.nda
     return members[:count]
 
 
-@compiled
+@inlined
 def new_mixed(tables: KernelTables) -> np.ndarray:
     """Room for `mix_positions`."""
     return np.empty((tables.context.shape[1], len(tables.position)))
 
 
-@compiled
 def new_bins(tables: KernelTables) -> np.ndarray:
     """Room for `add_traces`."""
     return np.zeros((tables.context.shape[1], 2, len(tables.position)))

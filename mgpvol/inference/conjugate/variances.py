@@ -52,15 +52,17 @@ def resample(
         scale = LANGEVIN_STEP / np.sqrt(curvature)
         return np.log(excess) + 0.5 * scale**2 * slope, scale
 
-    def log_flow(source: np.ndarray, at: SweepStatistics, destination: np.ndarray) -> np.ndarray:
-        """For each expert, the log density of being at the source and proposing the destination."""
-        centre, scale = proposal_from(source, at)
-        jump = np.log(source - floors) - np.log(scale) - 0.5 * ((np.log(destination - floors) - centre) / scale) ** 2
+    def log_flow(source: np.ndarray, at: SweepStatistics, scale: np.ndarray, standard: np.ndarray) -> np.ndarray:
+        """For each expert, the log density of being at the source and proposing a step of so many scales."""
+        jump = np.log((source - floors) / scale) - 0.5 * standard**2
         return at.log_likelihood + problem.log_variance_prior(source) + jump[:, learned].sum(axis=1)
 
     centre, scale = proposal_from(state.variances, statistics)
-    proposed = np.where(learned, floors + np.exp(centre + scale * rng.standard_normal(scale.shape)), state.variances)
+    forward = rng.standard_normal(scale.shape)
+    proposed = np.where(learned, floors + np.exp(centre + scale * forward), state.variances)
     there = problem.weigh(replace(state, variances=proposed))
-    gain = log_flow(proposed, there, state.variances) - log_flow(state.variances, statistics, proposed)
+    centre_there, scale_there = proposal_from(proposed, there)
+    back = (np.log(state.variances - floors) - centre_there) / scale_there
+    gain = log_flow(proposed, there, scale_there, back) - log_flow(state.variances, statistics, scale, forward)
     accepted = gain > -rng.standard_exponential(len(gain))
     return np.where(accepted[:, None], proposed, state.variances), float(accepted.mean())

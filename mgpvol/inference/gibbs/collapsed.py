@@ -6,8 +6,9 @@ import numpy as np
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.inference.conjugate import coefficients, variances
+from mgpvol.inference.conjugate.expert_state import ExpertState
 from mgpvol.inference.conjugate.noise import draw_noise
-from mgpvol.inference.conjugate.statistics import ExpertState, SweepStatistics
+from mgpvol.inference.conjugate.statistics import SweepStatistics
 from mgpvol.inference.gibbs.joint import Joint
 from mgpvol.inference.gibbs.moves import split_or_merge, swap_runs
 from mgpvol.inference.gibbs.sweep import sweep
@@ -19,7 +20,7 @@ from mgpvol.mixture.sites import SiteArrays
 
 SPLIT_FRAMES = 500  # A sweep deals about this many frames in splits and merges, which seldom succeed on more,
 MOST_SPLITS = 0.5  # and makes at most this many offers on average.
-RUN_ENDINGS = (0.3, 0.03)  # The chance that a swapped run ends at each frame: a few frames, or most of a note.
+RUN_ENDINGS = np.array([0.3, 0.03])  # The chance that a swapped run ends at each frame: after a few, or most of a note.
 
 
 def check_sampled(model: MixtureModel, settings: EngineSettings) -> None:
@@ -34,6 +35,7 @@ class CollapsedUpdates:
 
     def __init__(self, joint: Joint, settings: EngineSettings, rng: np.random.Generator) -> None:
         self._joint, self.settings, self.rng = joint, settings, rng
+        self._group_bounds = np.r_[np.flatnonzero(~joint.data.links), len(joint.data)]
 
     def begin(self) -> None:
         """Start from the first assignments."""
@@ -74,8 +76,7 @@ class CollapsedUpdates:
         joint, state = self._joint, self._state
         row = {"weight_acceptance": self._update_variances(warming_up)}
         self._draw_coefficients()
-        self._draw_noise_factors(warming_up)
-        experts = joint.expert_state(state)
+        experts = self._draw_noise_factors(joint.expert_state(state), warming_up)
         makes_large_moves = self.settings.large_moves and joint.count > 1
         if not (experts.has_kernels or makes_large_moves):  # Every assignment is about to be drawn afresh.
             self._gate_sites = joint.gate.draw_unassigned(self._gate_sites, experts.lone_log_fits(), self.rng)
@@ -102,18 +103,22 @@ class CollapsedUpdates:
         if len(self._state.coefficients):
             self._state.coefficients = coefficients.conditional(self._joint, self._state).draw(self.rng)
 
-    def _draw_noise_factors(self, warming_up: bool) -> None:
-        """Those of the noise GP and those of a scale mixture, each given the other and a draw of the noise."""
+    def _draw_noise_factors(self, experts: ExpertState, warming_up: bool) -> ExpertState:
+        """Those of the noise GP and those of a scale mixture, each given the other and a draw of the noise.
+
+        Return the experts with the new factors.
+        """
         joint, state = self._joint, self._state
         if state.noise_coefficients is None and not joint.scale_mixture:
-            return
-        noise = draw_noise(joint.expert_state(state), state.assignment, self.rng.standard_normal(len(joint.data)))
+            return experts
+        noise = draw_noise(experts, state.assignment, self.rng.standard_normal(len(joint.data)))
         noise /= np.sqrt(state.variances[state.assignment, -1])
         if state.noise_coefficients is not None:
             squares = noise**2 if state.noise_factors is None else noise**2 / state.noise_factors
             state.noise_coefficients = joint.noise_sampler.draw(state.noise_coefficients, squares, self.rng, warming_up)
         if joint.scale_mixture:
             state.noise_factors = joint.scale_mixture.update(noise / np.sqrt(joint.smooth_factors(state)), self.rng)
+        return joint.expert_state(state, experts.residuals)
 
     def _draw_gate(self) -> None:
         self._gate_sites = self._joint.gate.draw(self._gate_sites, self._state.assignment, self.rng)
@@ -123,11 +128,10 @@ class CollapsedUpdates:
         joint, rng, frames = self._joint, self.rng, len(self._joint.data)
         count = joint.model.experts.swaps_per_sweep(frames)
         anchor = rng.integers(frames, size=count)
-        before, after = rng.geometric(rng.choice(RUN_ENDINGS, count), (2, count))
-        group_bounds = np.r_[np.flatnonzero(~joint.data.links), frames]
-        group = np.searchsorted(group_bounds, anchor, side="right") - 1
-        start = np.maximum(group_bounds[group], anchor + 1 - before)
-        stop = np.minimum(group_bounds[group + 1], anchor + after)
+        before, after = rng.geometric(RUN_ENDINGS[rng.integers(len(RUN_ENDINGS), size=count)], (2, count))
+        group = np.searchsorted(self._group_bounds, anchor, side="right") - 1
+        start = np.maximum(self._group_bounds[group], anchor + 1 - before)
+        stop = np.minimum(self._group_bounds[group + 1], anchor + after)
         runs = np.column_stack([start, stop, anchor, rng.integers(1, joint.count, count)])
         return swap_runs(experts, gate, self._state.assignment, runs, -rng.standard_exponential(count)) / count
 

@@ -105,6 +105,7 @@ class CollapsedSampler(GateSampler):
         self._root = np.linalg.cholesky(prior.scatter)
         whitened = np.linalg.solve(self._root, (x - prior.mean).T).T
         inputs = np.ascontiguousarray(np.c_[np.ones(len(x)), whitened])
+        self._prior_moments = np.diag(np.r_[prior.strength, np.ones(x.shape[1])])
         by_size, by_occupied = urn.tables(len(x))
         by_size += self._evidence_by_size(*x.shape)
         self._constants = Constants(inputs, links, by_size, by_occupied, float(prior.freedom), float(stickiness))
@@ -121,11 +122,9 @@ class CollapsedSampler(GateSampler):
         return self.posterior(assignment).draw(rng)
 
     def scorer(self, sites: SiteArrays, assignment: np.ndarray) -> CollapsedScorer:
-        width = self._constants.inputs.shape[1]
-        S = _moments(self._constants.inputs, assignment, self.experts)
-        S += np.diag(np.r_[self.prior.strength, np.ones(width - 1)])
+        S = self._prior_moments + _moments(self._constants.inputs, assignment, self.experts)
         sizes = np.bincount(assignment, minlength=self.experts)
-        return CollapsedScorer(self._constants, sizes, np.linalg.inv(S), np.linalg.slogdet(S)[1], np.empty(width))
+        return CollapsedScorer(self._constants, sizes, np.linalg.inv(S), np.linalg.slogdet(S)[1], np.empty(S.shape[1]))
 
     def log_prior(self, sites: SiteArrays) -> float:
         return 0.0

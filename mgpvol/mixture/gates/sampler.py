@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from pyro import poutine
 
-from mgpvol.backbone.compiled import compiled, compiled_method
+from mgpvol.backbone.compiled import compiled, compiled_method, inlined
 from mgpvol.mixture.sites import SiteArrays, as_arrays, as_tensors, private_pyro
 
 NO_EXPERT = -1
@@ -54,6 +54,13 @@ class FixedScorer(NamedTuple):
 
     def clone(self) -> "FixedScorer":
         return self
+
+
+@inlined
+def move_frame(scorer: Scorer, frame: int, source: int, destination: int) -> None:
+    """Note that the frame has left one expert for another."""
+    scorer.count_frame(frame, source, -1)
+    scorer.count_frame(frame, destination, 1)
 
 
 @compiled
