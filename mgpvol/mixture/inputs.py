@@ -83,6 +83,10 @@ class Inputs:
         spread, size = np.nanstd(values, axis=0), np.nanmax(np.abs(values), axis=0)
         return np.where(spread > 1e-12 * size, spread, 1.0)
 
+    def standardised(self) -> np.ndarray:
+        """The values in standard deviations from their columns' means, and 0 where they are unknown."""
+        return np.nan_to_num((self.values - np.nanmean(self.values, axis=0)) / self.scales(self.names))
+
     def rows(self, rows: slice | np.ndarray) -> "Inputs":
         """Some of the rows."""
         return Inputs(self.values[rows], self.names)

@@ -16,9 +16,10 @@ from mgpvol.mixture.inputs import Data, Inputs, as_matrix, group_numbers
 from mgpvol.mixture.states.model import StateModel
 from mgpvol.regression.effects import Effects, effects_of
 from mgpvol.regression.fitted import FittedMixture
+from mgpvol.regression.outliers import without_outliers
 from mgpvol.regression.prediction import Prediction
 from mgpvol.regression.presets import preset_values
-from mgpvol.regression.settings import fit_with
+from mgpvol.regression.settings import describes_model, fit_with
 from mgpvol.regression.tracing import trace_of
 from mgpvol.storage.saving import save_object
 
@@ -68,8 +69,10 @@ class GPMixture:
         if self.preset is None and not self.overrides:
             raise InputError("this GPMixture has no settings to fit with, as after loading; make a new one")
         data = Data.of(X, y, groups)
-        preset = {} if self.preset is None else preset_values(self.preset, data, self.overrides)
-        self._fitted = fit_with(data, preset, self.overrides, self.progress, self.checkpoint)
+        is_default_model = self.preset == "default" and not describes_model(self.overrides)
+        typical = without_outliers(data) if is_default_model else None
+        preset = {} if self.preset is None else preset_values(self.preset, typical or data, self.overrides)
+        self._fitted = fit_with(data, preset, self.overrides, self.progress, self.checkpoint, typical)
         return self
 
     def predict(self, X: Any, groups: ArrayLike | None = None) -> Prediction:

@@ -29,6 +29,7 @@ from mgpvol.mixture.inputs import Data, Inputs, links_of
 from mgpvol.mixture.model import MixtureModel
 from mgpvol.mixture.predictive import Predictive
 from mgpvol.mixture.states.model import StateModel
+from mgpvol.regression.outliers import with_outlier_expert
 from mgpvol.storage.schema import stored
 
 log = logging.getLogger(__name__)
@@ -72,14 +73,21 @@ class FittedMixture(Generic[Kind]):
         engine: EngineSettings,
         progress: bool = True,
         checkpoint: PathLike | None = None,
+        typical: Data | None = None,
     ) -> "FittedMixture[Posterior]":
-        """Standardise y, tune the model to the data, and run the engine."""
+        """Standardise y, tune the model to the data, and run the engine.
+
+        If there are outliers, the data without them are `typical`. Those set the units and tune the model.
+        """
         check_trace_size(len(data), engine)
         model.experts.check_cost(data.inputs, engine.sweeps * engine.chains, engine.chains_at_once)
-        centre, scale = float(data.y.mean()), float(data.y.std()) if np.ptp(data.y) else 1.0
-        data = Data(data.inputs, (data.y - centre) / scale, data.groups)
+        usual = (typical or data).y
+        centre, scale = float(usual.mean()), float(usual.std()) if np.ptp(usual) else 1.0
+        data, tuning = (Data(data.inputs, (y - centre) / scale, data.groups) for y in (data.y, usual))
         with one_thread():
-            model = _with_noise_floor(tuned_to(data, model), data.y)
+            model = _with_noise_floor(tuned_to(tuning, model), data.y)
+        if typical:
+            model = with_outlier_expert(model, data.y - tuning.y)
         return cls.infer(model, data, engine, (centre, scale), progress, checkpoint)
 
     @classmethod

@@ -124,9 +124,8 @@ def _basis_values(data: Data, overrides: Values) -> dict[str, Any]:
     """A shared trend with learned lengthscales, and where one mean will not do, a smoother GP in each expert."""
     inputs, names = data.inputs, data.inputs.names
     scales = inputs.scales(names)
-    x = np.nan_to_num((inputs.values - np.nanmean(inputs.values, axis=0)) / scales)
     with one_thread():
-        relevance = Relevance.of(x, (data.y - data.y.mean()) / (data.y.std() or 1))
+        relevance = Relevance.of(inputs.standardised(), (data.y - data.y.mean()) / (data.y.std() or 1))
     lengthscales, signal, noise = relevance.lengthscales * scales, relevance.signal, relevance.noise
     tolerance = TREND_TOLERANCE * noise / (signal * len(data))
     together = Factor(matern(*lengthscales), names, tolerance=tolerance, rank=TREND_RANK)

@@ -24,7 +24,12 @@ Values = Mapping[str, Any]  # Of fields of ModelSettings and EngineSettings.
 
 
 def fit_with(
-    data: Data, preset: Values, overrides: Values, progress: bool = True, checkpoint: PathLike | None = None
+    data: Data,
+    preset: Values,
+    overrides: Values,
+    progress: bool = True,
+    checkpoint: PathLike | None = None,
+    typical: Data | None = None,
 ) -> FittedMixture:
     """Fit the model that the preset describes, with the user's settings and parts in place of its own."""
     if len(data) < 2:
@@ -36,7 +41,12 @@ def fit_with(
     if settings.experts != "auto" and model.experts.count > len(data):
         count, frames = model.experts.count, len(data)
         raise InputError(f"{count} experts are more than the {frames} frames; use {frames} or fewer")
-    return FittedMixture.fit(model, data, engine, progress, checkpoint)
+    return FittedMixture.fit(model, data, engine, progress, checkpoint, typical)
+
+
+def describes_model(values: Values) -> bool:
+    """Whether any of the settings is the model's, and not the engine's."""
+    return bool(values.keys() & _field_names(ModelSettings))
 
 
 def split_settings(values: Values) -> tuple[ModelSettings, EngineSettings]:
