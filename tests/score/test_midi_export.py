@@ -111,8 +111,10 @@ def test_openutau_s_hold_becomes_a_melisma(files):
     assert [message.text for message in mido.MidiFile(out) if message.type == "lyrics"] == ["la", "-"]
 
 
-def test_a_range_among_notes_without_dynamics_is_said_to_be_softer(files, bent, caplog):
-    exported(files, bent, seconds=(0, 1))
-    assert "full level" not in caplog.text
-    exported(files, files.midi(notes(60, 62)), seconds=(0, 1))
-    assert "full level" in caplog.text
+@pytest.mark.parametrize(("set_up", "add"), [([], False), ([], True), ([control(11, 80)], True)])
+def test_a_range_is_as_loud_as_the_notes_around_it(files, set_up, add):
+    performance = perform(files.midi([*set_up, *notes(60, 62, 64)]))
+    mgpvol.write_performance(performance, out := files.new(".mid"), seconds=(1, 2), add=add)
+    sung, wanted = mgpvol.read_dynamics(out, performance.times), performance.volume - np.median(performance.volume)
+    assert np.ptp(sung[np.r_[:100, 201:300]]) == 0
+    np.testing.assert_allclose(sung[104:196] - sung[0], wanted[104:196], atol=0.3)

@@ -62,21 +62,29 @@ class Channel:
         return written_pitch(self.song.score, times) + controls.bend_steps(self.events).at(self._reached(times)) / 100
 
     def with_dynamics(self, expression: Expression, how: Amendment) -> "Channel":
-        """A controller only attenuates, so the expression's peak becomes its highest value."""
-        old = controls.controller_steps(self.events, how.controller)
+        """A controller only attenuates, so the expression's peak becomes its highest value.
+
+        A range must not sink below the notes around it. If the controller has no events, they get the expression's
+        median, and a curve that is added to it is lowered no more than it has to be.
+        """
+        score, old = self.song.score, controls.controller_steps(self.events, how.controller)
         frames = np.maximum(self.song.ticks(expression.times, self.ticks_per_quarter), 0)
-        ticks = np.unique(np.r_[frames, old.ticks[1:], self._reached(how.edges), self._reached(how.edges) + 1])
-        times = self._seconds(ticks)
-        covered = how.covers(times, self.song.score)
-        gain_db = expression.gain_at(times) - expression.gain_at(expression.times).max()
-        gain_db = how.blend(times, controls.to_decibels(old.at(ticks)), gain_db, covered)
-        values = np.where(covered, controls.from_decibels(gain_db), old.at(ticks))
-        changes = controls.is_change(values, covered)
+        start, edges = self._reached(score.onset[0]), self._reached(how.edges)
+        ticks = np.unique(np.r_[frames, old.ticks[1:], start, edges, edges + 1])
+        times, is_range = self._seconds(ticks), not how.notes(score).all()
+        written = covered = how.covers(times, score)
+        old_db, gain_db = controls.to_decibels(old.at(ticks)), expression.gain_at(times)
+        excess_db = expression.gain_at(expression.times).max()
+        if is_range and len(old.ticks) == 1:
+            old_db, written = old_db - excess_db, covered | (ticks >= start)
+        if is_range and how.add:
+            excess_db = (old_db + gain_db)[covered].max(initial=0)
+        gain_db = how.blend(times, old_db, gain_db - excess_db, covered)
+        values = np.where(written, controls.from_decibels(gain_db), old.at(ticks))
+        changes = controls.is_change(values, written)
         new = channel_events(ticks[changes], CONTROLLER, self.part.channel, how.controller, values[changes])
         if np.isin(old.ticks, ticks[covered]).any() and not how.add:
             log.warning("%s: Replaced its controller %d. --add (add=True) adds to it.", self.part.name, how.controller)
-        if len(old.ticks) == 1 and not how.notes(self.song.score).all():
-            log.warning("%s: The other notes stay at full level, above these. Write them too.", self.part.name)
         return self._without(lambda track: controls.is_controller(track, how.controller), ticks[covered])._with(new)
 
     def with_pitch(self, expression: Expression, how: Amendment) -> "Channel":
