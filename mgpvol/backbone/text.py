@@ -61,6 +61,14 @@ def decode(data: bytes, encoding: str | None = None, *, declared: str | None = N
     return _decoded(data, encoding or declared or detect_encoding(data), errors)
 
 
+def decode_utf8(data: bytes, program: str) -> str:
+    """The text of a format in which the `program` that reads it allows no other encoding."""
+    try:
+        return decode(data, "utf-8")
+    except InputError:
+        raise InputError(f"its text is not in UTF-8, as {program} needs; save it again as UTF-8") from None
+
+
 def _decoded(data: bytes, name: str, errors: str) -> str:
     try:
         codec = codecs.lookup(_WINDOWS_NAMES.get(name.lower(), name)).name

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgpvol.score.notes import MAX_SECONDS, ROUNDING, TOGETHER, Score
+from mgpvol.score.stretches import nearest
 
 Span = tuple[float, float]  # Seconds.
 WHOLE_SONG: Sequence[Span] = ((-math.inf, math.inf),)
@@ -40,8 +41,8 @@ class Expression:
         assert self.pitch is not None
         sung = np.isfinite(self.pitch)
         frames, pitch = self.times[sung], self.pitch[sung]
-        nearest = np.searchsorted((frames[:-1] + frames[1:]) / 2, times)
-        held = np.where(np.abs(frames[nearest] - times) < FRAME_REACH, pitch[nearest], np.nan)
+        frame = nearest(frames, times)
+        held = np.where(np.abs(frames[frame] - times) < FRAME_REACH, pitch[frame], np.nan)
         between = np.interp(times, self.times, self.pitch)
         return np.where(np.isnan(between), held, between)
 

@@ -32,3 +32,8 @@ def stretches(score: Score) -> Iterator[Stretch]:
 def between(places: np.ndarray, start: float, end: float) -> slice:
     """The place in some sorted ticks or times of those from `start` up to `end`."""
     return slice(*np.searchsorted(places, [start, end]))
+
+
+def nearest(places: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The index of whichever of some sorted places lies nearest to each `wanted` one."""
+    return np.searchsorted((places[:-1] + places[1:]) / 2, wanted)

@@ -15,6 +15,7 @@ from mgpvol.score.lyrics.pronunciation import lyrics_from_phonemes
 from mgpvol.score.note_names import named_pitch
 from mgpvol.score.notes import Score
 from mgpvol.score.song import MELISMA
+from mgpvol.score.stretches import nearest
 
 COLUMNS = ("name", "ph_seq")  # What every such file has. One for an acoustic model alone has no notes.
 REST = "rest"
@@ -97,9 +98,7 @@ def _phonemes_by_note(row: Row, onset: np.ndarray, sung: np.ndarray) -> list[lis
 
 def _groups(row: Row) -> list[list[str]]:
     """The phonemes, divided as `ph_num` says, or else at each vowel and silence."""
-    phonemes = [
-        phoneme.rpartition("/")[2] for phoneme in row.get("ph_seq", "").split()
-    ]  # Without a prefix such as zh/.
+    phonemes = [phoneme.rpartition("/")[2] for phoneme in row.get("ph_seq", "").split()]  # No prefix such as zh/.
     if row.get("ph_num"):
         counts = sequence(row, "ph_num", int)
         if sum(counts) != len(phonemes) or min(counts) < 1:
@@ -123,7 +122,7 @@ def _notes_of_groups(row: Row, groups: Sequence[Sequence[str]], onset: np.ndarra
     lengths = sequence(row, "ph_dur", float, sum(map(len, groups)))
     first_phonemes = np.cumsum([0, *map(len, groups[:-1])])
     starts = np.cumsum([0, *lengths])[first_phonemes]
-    return np.searchsorted((onset[:-1] + onset[1:]) / 2, starts).tolist()
+    return nearest(onset, starts).tolist()
 
 
 def _opening_count(group: Sequence[str]) -> int:

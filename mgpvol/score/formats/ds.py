@@ -9,7 +9,7 @@ import numpy as np
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.pitch import to_hertz, to_pitch
-from mgpvol.backbone.text import decode, read_bytes
+from mgpvol.backbone.text import decode_utf8, read_bytes
 from mgpvol.score.expression import Amendment, Expression, bridged, nearest_note, report_kept, written_pitch
 from mgpvol.score.formats import naming
 from mgpvol.score.formats.diffsinger import notes_of, score_of, sequence
@@ -133,9 +133,8 @@ def read(path: Path, part: PartName, encoding: str | None) -> Song:
 
 
 def _parsed(data: bytes) -> Any:
+    text = decode_utf8(data, "DiffSinger")
     try:
-        return json.loads(decode(data, "utf-8"))
-    except InputError:
-        raise InputError("its text is not in UTF-8, as DiffSinger needs; save it again as UTF-8") from None
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"cannot be read as JSON ({str(error)[:80]}); export it again") from error

@@ -64,9 +64,8 @@ def _spoken(word: str, language: str) -> list[Syllable]:
     letters = letters_of(word)
     if is_hum(letters) or not re.search("[aeiouy]", letters):  # A dictionary would give the letters' names.
         return from_spelling(letters)
-    if language == "fr" and (
-        elision := re.fullmatch("(qu|[a-z])'(.*[aeiouyéèê].*)", word)
-    ):  # The c of "c'est" is soft.
+    elision = re.fullmatch("(qu|[a-z])'(.*[aeiouyéèê].*)", word)
+    if language == "fr" and elision:  # The c of "c'est" is soft.
         first, *rest = _spoken(elision[2], language)
         return [first._replace(consonant=_spoken(elision[1] + "e", language)[0].consonant), *rest]
     if language == "en" and (phonemes := _cmu_dictionary().get(word)):

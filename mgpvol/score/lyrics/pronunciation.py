@@ -12,9 +12,8 @@ from mgpvol.score.lyrics.identification import LATIN, language_of, romanised_lan
 from mgpvol.score.lyrics.syllables import Syllable
 from mgpvol.score.lyrics.utau import without_sample_marks
 
-_HINT = re.compile(
-    r"\[(.*?)\]|(?<=[\u3400-\u9fff])\(([ぁ-ゖァ-ヺー]+)\)"
-)  # `read[r eh d]`, or the reading in 空(そら).
+# `read[r eh d]`, or the reading in 空(そら).
+_HINT = re.compile(r"\[(.*?)\]|(?<=[\u3400-\u9fff])\(([ぁ-ゖァ-ヺー]+)\)")
 _PINYIN_FINALS = {"i0": "i", "ir": "i", "E": "e", "En": "an"}  # DiffSinger's names for those of zi, zhi, ye and yan.
 _ARPASING_PAIR = re.compile("[^aeiou ]{1,2} [aeiou][a-z]")  # An English voicebank's alias such as `hh ay`.
 

@@ -8,6 +8,7 @@ import numpy as np
 from mgpvol.score.formats.midi.lyrics import Lyrics
 from mgpvol.score.formats.midi.parts import Part
 from mgpvol.score.song import MELISMA, Note, is_named_as_voice, with_melismas
+from mgpvol.score.stretches import nearest
 
 LYRIC_WITHIN = 0.25  # Quarters between a lyric and the start of its note; karaoke shows words a little early.
 LEGATO_WITHIN = 0.125  # Quarters between two notes of a melisma, which sequencers cut short or let overlap.
@@ -64,12 +65,12 @@ def sung_notes(part: Part, all_lyrics: Sequence[Lyrics]) -> list[Note]:
 
 def _place(lyrics: Lyrics, part: Part) -> dict[int, str]:
     """Each syllable by the index of the note, in the part's top line, that starts nearest to it."""
-    nearest = np.searchsorted((part.starts[:-1] + part.starts[1:]) / 2, lyrics.quarters)
-    distance = np.abs(part.starts[nearest] - lyrics.quarters)
+    note = nearest(part.starts, lyrics.quarters)
+    distance = np.abs(part.starts[note] - lyrics.quarters)
     placed: dict[int, str] = {}
     for k in np.flatnonzero(distance <= LYRIC_WITHIN).tolist():
-        if placed.get(int(nearest[k]), MELISMA) == MELISMA:  # The first syllable stays, and outranks an empty event.
-            placed[int(nearest[k])] = lyrics.syllables[k]
+        if placed.get(int(note[k]), MELISMA) == MELISMA:  # The first syllable stays, and outranks an empty event.
+            placed[int(note[k])] = lyrics.syllables[k]
     return placed
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mgpvol.backbone.errors import InputError
-from mgpvol.backbone.text import decode, read_bytes
+from mgpvol.backbone.text import decode_utf8, read_bytes
 from mgpvol.score.bars import COMMON_TIME, Bars
 from mgpvol.score.expression import Amendment, Expression
 from mgpvol.score.formats.ustx import yaml_text
@@ -32,7 +32,7 @@ class Project:
     """
 
     def __init__(self, data: bytes, part: PartName = None, encoding: str | None = None) -> None:
-        self._source, self._part = _text(data), part
+        self._source, self._part = decode_utf8(data, "OpenUtau"), part
         self._has_mark = data.startswith(codecs.BOM_UTF8)
         check_count(self._source.count("tone:"))  # Before the parsing, which takes seconds at that size.
         tree = Tree(self._source, editable=CURVES)
@@ -71,13 +71,6 @@ class Project:
 def read(path: Path, part: PartName, encoding: str | None) -> Song:
     """The wanted track, or else the only one with lyrics."""
     return Project(read_bytes(path, MAX_MEGABYTES), part).song
-
-
-def _text(data: bytes) -> str:
-    try:
-        return decode(data, "utf-8")
-    except InputError:
-        raise InputError("its text is not in UTF-8, as OpenUtau needs; save it again as UTF-8") from None
 
 
 def _chosen_track(root: Fields, resolution: int, part: PartName) -> tuple[list[Clip], ChosenPart]:
