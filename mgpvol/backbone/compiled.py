@@ -34,7 +34,7 @@ def compiled_in_place(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """For a step whose source its callers take in. Any other callee is compiled alone, and again in each caller."""
-    return cast(Function, numba.njit(inline="always")(function))
+    return compiled(function, inline="always")
 
 
 def compiled_leaf(function: Function) -> Function:
