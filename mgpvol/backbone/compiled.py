@@ -16,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Reordered sums vectorise. The other fast-math flags would break the handling of infinities.
 OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 LEAF_OPTIONS = OPTIONS | {"_nrt": False, "forceinline": True}
-COMPILING = "Compiling the sampler. This takes from 2 to 12 s, and only the first time."
+COMPILING = "Compiling the sampler. This takes from 2 to 13 s, and only the first time."
 
 
 def compiled(function: Function, **options: Any) -> Function:
