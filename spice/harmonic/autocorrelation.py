@@ -8,7 +8,8 @@ import torch
 
 WINDOW_STEP = 16  # Lengths are rounded to multiples of this, so that the windows can be tabulated.
 TAPER = 0.7  # The share of a window that its two cosine flanks take.
-EFFECTIVE_LENGTH = 1 - 5 / 8 * TAPER  # Of the squared window, as a share of its whole length.
+# The share of a window over which it averages. Its square gives 0.62, but a peak leans to where the pitch lingers.
+EFFECTIVE_LENGTH = 0.59
 
 STRAYING_COST = 2.0  # Clarity that a peak forfeits, per squared period from the expected lag,
 MOST_COST = 0.55  # but no more than this, so that a much clearer peak wins from an octave away.

@@ -10,11 +10,13 @@ from spice.units import nearby
 
 LEAP = 2.5  # Semitones between two frames beyond which the pitch jumped and did not glide.
 SHARPEST_BEND = 2.0  # Semitones per frame². The deepest and fastest vibrato reaches 1.5; more is a corner.
-# Second differences at 20 ms, joined by straight lines, miss a sixth of the curvature of a fast vibrato.
-BEND_SHORTFALL = 1.2
+# Second differences at 20 ms, joined by straight lines, miss a seventh of the curvature of a fast vibrato.
+BEND_SHORTFALL = 1.17
 DOUBTFUL = 0.5  # A less confident frame's error would pass for curvature.
 MOST_FLATTENING = 0.25  # Semitones. Enough for a vibrato of ±150 cents at 8 Hz.
 STEADY_REACH = 2  # Frames either side: beyond the longest window's.
+SOLO = (0.6, 0.95)  # Chances of being alone, from where the waveform is not trusted to where it is in full.
+SOLO_SPEAKER = (0.05, 0.3)  # The same in speech, where the network's own pitch is rougher.
 
 HOLD, SYLLABLE, PHRASE = 4, 14, 69  # Frames either side.
 HOLD_SEMITONES = 0.7  # A sung note strays less than this within a hold.
@@ -23,6 +25,7 @@ BREAK_EXPONENT = 4  # Makes one unvoiced frame in a syllable count as a good par
 BREAK_WEIGHT, SUNG = 0.32, 0.42  # The line that best parts speech from song. It misplaces 5% of either.
 COMPANY_ALLOWANCE = 0.12  # Noise and backing make a song's notes seem this much less held.
 FEWEST_BREAKS = 0.2  # With fewer, a pitch that keeps moving is a vibrato.
+HIGHEST_SPOKEN = 79  # 800 Hz. A restless pitch above this is a whistle's or a bird's.
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Contour:
     voicing: np.ndarray
     first: int = 0
     precision: np.ndarray | float = 1.0  # The chance that a voiced frame's pitch is within 50 cents.
-    alone: np.ndarray | float = 1.0  # From 0 in noise or backing to 1 without.
+    alone: np.ndarray | float = 1.0  # The chance that the lead stands clear of noise and backing.
 
     @cached_property
     def confidence(self) -> np.ndarray:
@@ -44,14 +47,25 @@ class Contour:
         return self.voicing * self.precision
 
     @cached_property
+    def solo(self) -> np.ndarray:
+        """From 0 in noise or backing to 1 without."""
+        return np.interp(np.full(len(self.pitch), self.alone), SOLO, (0, 1))
+
+    @cached_property
+    def undisturbed(self) -> np.ndarray:
+        """From 0 where other sounds displace the waveform's period to 1 where it is truer than this pitch."""
+        return np.where(self.spoken, np.interp(self.alone, SOLO_SPEAKER, (0, 1)), self.solo)
+
+    @cached_property
     def spoken(self) -> np.ndarray:
         """Whether, over the phrase around each frame, the pitch is seldom held and often broken off, as in speech."""
         nearness = np.exp(-0.5 * np.square((nearby(self.pitch, HOLD) - self.pitch[:, None]) / HOLD_SEMITONES))
-        held = (nearness * nearby(self.voicing, HOLD)).mean(1) + COMPANY_ALLOWANCE * (1 - self.alone) ** 3
+        held = (nearness * nearby(self.voicing, HOLD)).mean(1) + COMPANY_ALLOWANCE * (1 - self.solo) ** 3
         broken = 1 - _running_mean(self.voicing, SYLLABLE) ** BREAK_EXPONENT
         voiced, *totals = _running_mean(self.voicing * np.array([np.ones(len(held)), held, broken]), PHRASE)
         holds, breaks = totals / (voiced + 1e-9)
-        return (holds - BREAK_WEIGHT * breaks < SUNG) & (breaks > FEWEST_BREAKS)
+        whistled = (self.pitch > HIGHEST_SPOKEN) & (self.voicing > DOUBTFUL)
+        return (holds - BREAK_WEIGHT * breaks < SUNG) & (breaks > FEWEST_BREAKS) & ~whistled
 
     @cached_property
     def curvature(self) -> np.ndarray:
@@ -73,6 +87,10 @@ class Contour:
         earlier, later = (1 - part) * (self.confidence[before] + 1e-9), part * (self.confidence[after] + 1e-9)
         return self.pitch[before] + step * np.where(np.abs(step) < LEAP, later / (earlier + later), later > earlier)
 
+    def spoken_at(self, places: np.ndarray) -> np.ndarray:
+        """Whether the nearest frame is speech."""
+        return self.between(self.spoken, places) > 0.5
+
     def slope_at(self, places: np.ndarray) -> np.ndarray:
         """The first derivative in semitones per sample, or 0 at a leap."""
         earlier, later = self.pitch_at(np.maximum(np.add.outer([-0.5, 0.5], places), self.first))
@@ -85,7 +103,7 @@ class Contour:
 
     def steadiness_at(self, places: np.ndarray) -> np.ndarray:
         """The least confidence nearby: about 1 inside a clear note, and 0 near its ends or in company."""
-        return self.between(nearby(self.confidence * self.alone, STEADY_REACH).min(1), places)
+        return self.between(nearby(self.confidence * self.solo, STEADY_REACH).min(1), places)
 
 
 def _running_mean(values: np.ndarray, reach: int) -> np.ndarray:

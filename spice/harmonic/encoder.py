@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from spice.encoder import UNBOUNDED, Encoder, Reading
+from spice.harmonic.blending import blended
 from spice.harmonic.contour import CONTOUR_FRAMES, Contour
 from spice.harmonic.decoding import SUPPORT_FRAMES, likeliest_bins, peaks, steadied, within
 from spice.harmonic.level import relative_level, without_offset
 from spice.harmonic.network import CONTEXT_FRAMES, HarmonicNetwork, Logits
-from spice.harmonic.refinement import deblurred, refine
 from spice.harmonic.spectrum import HOP, REACH, LogSpectrum
 from spice.units import RATE, excerpt, nearby
 
@@ -21,13 +21,7 @@ VOICING_THRESHOLD = 0.6  # The best for overall accuracy on singing.
 PLAUSIBLE = 0.02  # With less chance than this inside the bounds, the sound lies outside them.
 FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced to judged on its merits.
 HELD_STEP, HELD_CONFIDENCE = 0.3, 0.8  # A note rings on while it moves fewer semitones a frame, and is surer.
-# Other sounds displace the waveform's period, so it is trusted in full only when the lead is alone.
-TRUSTED_ALONE = (0.6, 0.95)  # The network's chances of that, from no trust to full.
-TRUSTED_SPEAKER = (0.05, 0.3)  # The same in speech, where the network's own pitch is rougher.
-CROWDED = (0.45, 0.7)  # The same chances, from where a frame leans fully on its neighbours to where it does not.
-CHANCE_CLARITY = 0.2  # Noise reaches this. In company, trust is the clarity above it.
-TRUSTED_GAP = 0.8  # Semitones from the network's pitch at which a period in company counts for half of that.
-ROUGH_VARIANCE = 120**2  # Samples², of the time over which the network's pitch, joined by lines, is averaged.
+CROWDED = (0.45, 0.7)  # Chances of being alone, from where a frame leans fully on its neighbours to where it does not.
 
 # Once glibc has freed a block this large, it keeps that much for reuse. Otherwise it hands each chunk's activations
 # back to the system, and faulting them in again takes a tenth of the time.
@@ -44,7 +38,7 @@ class HarmonicEncoder(Encoder):
         self,
         width: int = 16,
         partial_width: int = 4,
-        harmonic_width: int = 16,
+        harmonic_width: int = 8,
         stride: int = 2,
         skips: Sequence[int] = (1, 3),
     ) -> None:
@@ -69,24 +63,16 @@ class HarmonicEncoder(Encoder):
         places = np.rint(times * RATE) / HOP
         frames = self._frames_around(places, len(audio))
 
-        chances, voicing, solo = self._hear(audio, frames)
-        chances, alone = within(chances, bounds), np.interp(solo, TRUSTED_ALONE, (0, 1))
-        company = np.interp(solo, CROWDED, (1, 0))
+        chances, voicing, alone = self._hear(audio, frames)
+        chances, company = within(chances, bounds), np.interp(alone, CROWDED, (1, 0))
         pitch, share = peaks(chances, likeliest_bins(chances, voicing, company))
         voicing *= np.minimum(chances.sum(1) / PLAUSIBLE, 1)
         voicing *= np.interp(_note_level(relative_level(audio)[frames], pitch, share * voicing), FAINT_DECIBELS, (0, 1))
-        pitch = steadied(pitch, share * voicing, company)
-        contour = deblurred(audio, Contour(pitch, voicing, int(frames[0]), share, alone), places)
+        rough = Contour(steadied(pitch, share * voicing, company), voicing, int(frames[0]), share, alone)
 
-        rough = contour.pitch_at(places) - contour.flattening_at(places, ROUGH_VARIANCE)
-        sharp, clarity = refine(audio, places, contour)
-        trusted = np.where(contour.spoken, np.interp(solo, TRUSTED_SPEAKER, (0, 1)), alone)
-        trust = _trust(contour.between(trusted, places), clarity, sharp - rough)
-        return Reading(
-            height=rough + trust * (sharp - rough),
-            confidence=contour.between(contour.confidence, places),
-            voiced=contour.between(voicing, places) > VOICING_THRESHOLD,
-        )
+        height, contour = blended(audio, places, rough)
+        voiced = contour.between(voicing, places) > VOICING_THRESHOLD
+        return Reading(height, contour.between(contour.confidence, places), voiced)
 
     def _frames_around(self, places: np.ndarray, samples: int) -> np.ndarray:
         """The numbers of the consecutive frames on which the answers at these places depend."""
@@ -111,9 +97,3 @@ def _note_level(level: np.ndarray, pitch: np.ndarray, confidence: np.ndarray) ->
     holds = (np.abs(pitch - nearby(pitch, 1)[:, 0]) < HELD_STEP) & (confidence > HELD_CONFIDENCE)
     stairs = 1000.0 * np.cumsum(~holds)  # Each note stands above all before it, so a running maximum starts anew.
     return np.maximum.accumulate(level + stairs) - stairs
-
-
-def _trust(alone: np.ndarray, clarity: np.ndarray, gap: np.ndarray) -> np.ndarray:
-    """The weight, from 0 to 1, of a measured pitch that lies `gap` semitones from the network's."""
-    in_company = np.clip(clarity - CHANCE_CLARITY, 0, 1) / (1 + np.square(gap / TRUSTED_GAP) ** 2)
-    return np.maximum(alone, in_company)

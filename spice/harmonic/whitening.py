@@ -14,12 +14,14 @@ from spice.units import RATE, excerpt
 SIZE = 2 * HOP  # Of the frames that are filtered and added up again.
 BAND_HERTZ = 250  # The resolution of the formants: coarser than a speaker's harmonics.
 FAINTEST_BAND = 1e-4  # Of the strongest one's power. Fainter bands hold mostly noise, and are not raised in full.
-TILT_HERTZ = 200  # Power is left falling as 1/f² above this, since a harmonic's say in a period rises as f².
-HIGHEST_HERTZ = 3000  # Above this speech is mostly breath. Without it, every second sample is enough.
+UNDONE = 0.8  # The share of the formants' height in dB. What is left favours the harmonics that are least noisy.
+TILT, TILT_HERTZ = 1.2, 200  # Amplitude is left falling as f^−1.2, since a harmonic's say in a period rises with f.
+LOWEST_HERTZ = 60  # Below this lie a room's rumble and the thump of a consonant.
+HIGHEST_HERTZ = 2000  # Above this speech is mostly breath. Without it, every second sample is enough.
 _HERTZ = np.fft.rfftfreq(SIZE, 1 / RATE)
 _KEPT = int(np.searchsorted(_HERTZ, HIGHEST_HERTZ))  # Bins.
 _WINDOW = np.sin(np.pi * (np.arange(SIZE) + 0.5) / SIZE).astype(np.float32)  # Its squares add up to 1.
-_TILT = (1 / np.hypot(1, _HERTZ[:_KEPT] / TILT_HERTZ)).astype(np.float32)
+_TILT = (np.hypot(1, _HERTZ / TILT_HERTZ) ** -TILT * (_HERTZ > LOWEST_HERTZ))[:_KEPT].astype(np.float32)
 _CENTRES = np.arange(0, HIGHEST_HERTZ + 1, BAND_HERTZ)
 _BANDS = np.maximum(1 - np.abs(_HERTZ - _CENTRES[:, None]) / BAND_HERTZ, 0).astype(np.float32)  # (bands, bins)
 _BANDS[-1, _KEPT:] = 1  # The last band's gain holds beyond it.
@@ -48,9 +50,10 @@ def whitened(audio: np.ndarray, start: int, length: int) -> np.ndarray:
 
 
 def _inverse_filters(spectra: np.ndarray) -> np.ndarray:
-    """The (frames, bins) responses that leave of each spectrum's envelope only the tilt."""
+    """The (frames, bins) responses that leave of each spectrum's envelope little but the tilt."""
     power = product(np.square(np.abs(spectra)), _GAINS.T)
-    log_gains = -0.5 * np.log(power + FAINTEST_BAND * power.max(1, keepdims=True) + 1e-30)
+    strongest = power.max(1, keepdims=True) + 1e-30
+    log_gains = -0.5 * (UNDONE * np.log(power / strongest + FAINTEST_BAND) + np.log(strongest))
     log_filters = product(log_gains, _GAINS_AND_PHASES)
     gains, phases = np.exp(log_filters[:, :_KEPT]) * _TILT, log_filters[:, _KEPT:]
     filters = np.empty(gains.shape, np.complex64)

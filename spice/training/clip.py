@@ -44,7 +44,9 @@ def measured_clip(audio: np.ndarray, pitch: np.ndarray, voiced: np.ndarray) -> C
     near, inside = binary_dilation(voiced), binary_erosion(voiced)
     # Frames beside a note are measured too, but barely count towards telling speech from song.
     contour = Contour(np.clip(pitch, PITCHES[0], PITCHES[-1]), np.maximum(voiced, 0.1 * near))
-    sharp, clarity = refine(audio, np.arange(len(pitch), dtype=float), contour)
+    frames = np.arange(len(pitch))
+    sharp, clarity, variance = refine(audio, frames, contour)
+    sharp -= contour.flattening_at(frames, variance)
     voicing = near & _audible(audio, len(pitch)) & (inside | (clarity > CLEAR))
     target = np.select([near & (clarity > MEASURABLE), voiced], [sharp, pitch], np.nan)
     return Clip(audio, target, voicing.astype(float))

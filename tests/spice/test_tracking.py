@@ -110,6 +110,11 @@ def test_the_same_input_gives_the_same_output_from_file_or_array(tmp_path, song)
         np.testing.assert_equal(other.columns(), tracks[0].columns())
 
 
+def test_a_moment_has_the_same_pitch_at_any_hop(song):
+    fine, coarse = (spice.estimate(song.audio(), SR, hop=hop) for hop in (0.005, 0.035))
+    np.testing.assert_allclose(fine.frequency[::7], coarse.frequency, rtol=1e-4)
+
+
 def test_a_fractional_hop_does_not_drift():
     hop, sr = 256 / 44100, 22050
     hertz = 200 * 2 ** (0.25 * np.sin(2 * np.pi * np.arange(40 * sr) / sr))  # A drift of 10 ms would be 19 cents.
