@@ -28,7 +28,8 @@ from spice.units import RATE
 FONTS = [Path("/usr/share/sounds/sf2/FluidR3_GM.sf2"), Path("/usr/share/sounds/sf3/MuseScore_General_Lite.sf3")]
 SECOND_FONT_EVERY = 15  # It is compressed, and slow to load.
 ASTERISK = Path("/usr/share/asterisk")
-SPEAKERS = {"en_US_f_Allison": 240, "fr_CA_f_June": 240, "it_IT_m_Carlo": 300, "ru_RU_f_IvrvoiceRU": 240}  # Seconds.
+SPEAKERS, SPEAKER_SECONDS = ("en_US_f_Allison", "fr_CA_f_June", "it_IT_m_Carlo", "ru_RU_f_IvrvoiceRU"), 200
+SENTENCES, SENTENCE_EVERY = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits/wav"), 25  # A low man's voice.
 ARRANGEMENTS, ARRANGEMENT_SECONDS = 360, 8
 SOLO_SECONDS = 30
 PIANO_SOLOS = 6  # For each font. Backing is full of pianos, so it takes many to learn that one alone is the lead.
@@ -47,11 +48,12 @@ def decode(paths: list[Path]) -> np.ndarray:
 def gather_voices(folder: Path, data: Path) -> None:
     """Unlabelled singing and speech."""
     vocadito = [data / f"vocadito/vocadito_{number}.flac" for number in (10, 14)]
-    for path in [*audio_files(data / "pjs/train"), *audio_files(data / "nit/train"), *vocadito]:
+    sentences = audio_files(SENTENCES)[::SENTENCE_EVERY]
+    for path in [*audio_files(data / "pjs/train"), *audio_files(data / "nit/train"), *vocadito, *sentences]:
         shutil.copyfile(path, folder / path.name)
-    for speaker, seconds in SPEAKERS.items():
+    for speaker in SPEAKERS:
         prompts = sorted((ASTERISK / "sounds" / speaker).glob("vm-*.g722"))
-        soundfile.write(folder / f"{speaker}.flac", decode(prompts)[: seconds * RATE], RATE)
+        soundfile.write(folder / f"{speaker}.flac", decode(prompts)[: SPEAKER_SECONDS * RATE], RATE)
 
 
 def gather_backing(folder: Path) -> None:
@@ -90,7 +92,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds pjs/train, nit/train and vocadito")
     parser.add_argument("--work", type=Path, default=Path("build/pitch"), help="for the audio and checkpoints")
-    parser.add_argument("--steps", type=int, default=10000)
+    parser.add_argument("--steps", type=int, default=24000)
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED)
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")

@@ -10,7 +10,7 @@ from mgpvol.backbone.voice import pulse_train, wander
 from spice.harmonic.contour import Contour
 from spice.harmonic.spectrum import HOP
 from spice.training.clip import Clip, exact_clip, measured_clip
-from spice.training.synthesis import roughness
+from spice.training.synthesis import roughened
 from spice.units import RATE, speed
 
 SIZE, STEP = 512, 128  # Of the short-time spectra: 32 ms follows a consonant.
@@ -39,7 +39,7 @@ def revoiced(audio: np.ndarray, pitch: np.ndarray, voiced: np.ndarray, rng: np.r
     if rng.random() < TRAILING_SHARE:
         voiced = binary_dilation(voiced)
 
-    source = _source(to_hertz(new_pitch), voiced, rng)
+    source = _source(*roughened(to_hertz(new_pitch), is_speech, rng), voiced, rng)
     envelope = _envelope(audio, float(to_hertz(usual)), speed(FORMANT_SHARE * move + rng.normal(0, 1)))
     sound = torch.istft(torch.from_numpy(source * envelope), SIZE, STEP, window=_window(), length=len(audio))
     return (exact_clip if is_speech else measured_clip)(sound.numpy(), new_pitch[::HOP], voiced)
@@ -51,9 +51,9 @@ def _every_sample(pitch: np.ndarray, voiced: np.ndarray, count: int) -> np.ndarr
     return PchipInterpolator(centres, pitch[voiced])(np.clip(np.arange(count), centres[0], centres[-1]))
 
 
-def _source(hertz: np.ndarray, voiced: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _source(hertz: np.ndarray, gain: np.ndarray, voiced: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(bins, steps) spectra of a flat sound: breathy pulses where voiced, and noise elsewhere."""
-    pulses = pulse_train(hertz, RATE) * roughness(hertz, rng)
+    pulses = gain * pulse_train(hertz, RATE)
     pulsing = np.interp(np.arange(0, len(hertz) + 1, STEP) / HOP, np.arange(len(voiced)), voiced) > 0.5
     breathiness = np.square(np.fft.rfftfreq(SIZE, 1 / RATE) / rng.uniform(*BREATH_CORNER))[:, None] + 1e-3
     share = pulsing / (1 + breathiness)  # Of the power, that is periodic.

@@ -33,7 +33,9 @@ CHORDS = 5  # In a clip of backing.
 BASS_NOTES = (33, 45)
 FASTEST_DECAY = 5  # Nepers a second.
 
-ROUGH_SHARE = 0.25  # Of voices.
+ROUGH_SINGERS = 0.15, 0.0  # Their share, and the most periods by which a pulse comes early or late.
+ROUGH_SPEAKERS = 0.7, 0.12
+ROUGH_SECONDS = (0.08, 0.3)  # Between changes of a voice's roughness.
 DEEPEST_ROUGHNESS = 0.7
 CONSONANT_SHARE = 0.75  # Of onsets.
 CONSONANT_SECONDS = (0.02, 0.06, 0.12, 0.3)  # A burst, two hisses and a breath.
@@ -47,7 +49,7 @@ def synthetic_clip(rng: np.random.Generator) -> Clip:
     pitch, envelope, voiced = perform(style, CLIP_SECONDS, rng)
     pitch = np.clip(pitch, *PITCH_LIMITS)
     is_voice = style in (SINGING, SPEECH) or (pitch.max() < HIGHEST_SUNG and rng.random() < SUNG_SHARE)
-    audio = _sound(Performance(pitch, envelope, voiced), is_voice, rng)
+    audio = _sound(Performance(pitch, envelope, voiced), is_voice, style is SPEECH, rng)
     pitch, voiced = pitch[EVERY_FRAME], voiced[EVERY_FRAME]
     if style is SINGING:
         return measured_clip(audio, pitch, voiced)
@@ -85,20 +87,31 @@ def play(hertz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (cycle / cycle.std())[places]
 
 
-def roughness(hertz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A gain for each sample that, now and then in some voices, makes every second or third period differ."""
-    if rng.random() > ROUGH_SHARE:
-        return np.ones(len(hertz))
-    depth = np.clip(wander(len(hertz), RATE / 4, rng) - 0.3, 0, DEEPEST_ROUGHNESS)
-    return 1 + depth * np.sin(2 * np.pi * np.cumsum(hertz) / RATE / rng.choice([2, 2, 3]))
+def roughened(hertz: np.ndarray, is_speech: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The frequency and the gain, for each sample, of pulses whose mean rate is `hertz`.
+
+    Now and then in some voices the pulses differ in strength and timing: every second or third one, and at random.
+    """
+    share, most_displacement = ROUGH_SPEAKERS if is_speech else ROUGH_SINGERS
+    if rng.random() > share:
+        return hertz, np.ones(len(hertz))
+    depth = np.clip(wander(len(hertz), RATE * rng.uniform(*ROUGH_SECONDS), rng) - 0.3, 0, DEEPEST_ROUGHNESS)
+    cycles = np.cumsum(hertz) / RATE
+    pattern = np.sin(2 * np.pi * (cycles / rng.choice([2, 2, 3]) + rng.random()))
+    pulses = np.arange(int(cycles[-1]) + 2)
+    scatter = np.interp(cycles, pulses, rng.standard_normal(len(pulses)))
+    regular, random = rng.uniform(0, most_displacement, 2)
+    displaced = cycles + depth * (regular * pattern + random * scatter / 2)
+    return np.gradient(displaced) * RATE, 1 + depth * pattern
 
 
-def _sound(performance: Performance, is_voice: bool, rng: np.random.Generator) -> np.ndarray:
+def _sound(performance: Performance, is_voice: bool, is_speech: bool, rng: np.random.Generator) -> np.ndarray:
     places, known = np.arange(CLIP_SECONDS * RATE) * CONTROL_RATE / RATE, np.arange(len(performance.pitch))
     hertz = np.interp(places, known, to_hertz(performance.pitch))
     audio = np.interp(places, known, performance.envelope)
     if is_voice:
-        audio *= sing(hertz, RATE, rng) * roughness(hertz, rng)
+        hertz, gain = roughened(hertz, is_speech, rng)
+        audio *= gain * sing(hertz, RATE, rng)
         _add_consonants(audio, performance.voiced, rng)
     else:
         audio *= play(hertz, rng)

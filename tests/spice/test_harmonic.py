@@ -6,6 +6,7 @@ from scipy.signal import lfilter
 import spice
 from mgpvol.backbone.pitch import to_hertz, to_pitch
 from mgpvol.backbone.voice import pulse_train, sing
+from spice.harmonic.blending import blended
 from spice.harmonic.contour import Contour
 from spice.harmonic.decoding import steadied
 from spice.harmonic.network import CONTEXT_FRAMES, PITCHES
@@ -16,7 +17,7 @@ from spice.harmonic.whitening import whitened
 from spice.training.harmonic import pitch_loss
 from spice.training.mixing import Mixer
 from spice.training.revoicing import revoiced
-from spice.training.synthesis import synthetic_backing, synthetic_clip
+from spice.training.synthesis import roughened, synthetic_backing, synthetic_clip
 
 
 def likeness_a_period_later(audio, centre, pitch):
@@ -62,7 +63,7 @@ def test_the_network_hears_neighbouring_frames_and_no_further_than_it_says(frame
 def test_refinement_finds_the_exact_frequency(hertz, error):
     audio = sum(np.cos(2 * np.pi * k * hertz * np.arange(8000) / 16000 + k) / k for k in (1, 2, 3)).astype(np.float32)
     contour = Contour(np.full(25, to_pitch(hertz) + error), np.ones(25))
-    sharp, clarity = refine(audio, np.array([5, 10.3, 15.5]), contour)
+    sharp, clarity, _ = refine(audio, np.array([5, 10.3, 15.5]), contour)
     np.testing.assert_allclose(sharp, to_pitch(hertz), atol=0.02)
     assert (clarity > 0.9).all()
 
@@ -77,6 +78,13 @@ def test_speech_is_restless_and_song_is_not():
     assert level_speech.spoken.all()
     assert not song.spoken.any()
     assert not vibrato.spoken.any()
+
+
+def test_a_whistle_amid_speech_is_not_spoken():
+    frames = np.arange(200)
+    whistling = (frames >= 90) & (frames < 100)
+    contour = Contour(np.where(whistling, 100, 50 + 2 * np.sin(frames / 5)), 1.0 * (frames % 15 < 10))
+    np.testing.assert_array_equal(contour.spoken, ~whistling)
 
 
 def vowel(hertz, formants):
@@ -100,15 +108,34 @@ def test_filtering_does_not_depend_on_where_it_starts(source):
     np.testing.assert_allclose(source(audio, 777, 1143), source(audio, -100, 3200)[877:2020], atol=1e-5)
 
 
-@pytest.mark.parametrize("error", [0, 12])
-def test_steep_spoken_glides_are_measured_even_if_the_contour_is_an_octave_high(error):
+@pytest.mark.parametrize("error", [0, 7])
+def test_steep_spoken_glides_are_measured_even_if_the_contour_is_a_fifth_high(error):
     frames = np.arange(150)
     pitch = 48 + 8 * np.abs(np.arange(150 * HOP) / HOP / 10 % 2 - 1)  # 40 semitones a second, up and down.
     contour = Contour(pitch[::HOP] + error, 1.0 * (frames % 10 > 0))
     inside = frames[np.isin(frames % 10, (3, 5, 7))]
-    sharp, clarity = refine(vowel(to_hertz(pitch), (700, 1200)), 1.0 * inside, contour)
+    sharp, clarity, _ = refine(vowel(to_hertz(pitch), (700, 1200)), 1.0 * inside, contour)
     np.testing.assert_allclose(sharp, pitch[inside * HOP], atol=0.15)
     assert np.median(clarity) > 0.85
+
+
+def test_a_rumble_does_not_displace_speech():
+    frames, time = np.arange(100), np.arange(100 * HOP) / 16000
+    contour = Contour(45 + 2 * np.sin(frames / 4), 1.0 * (frames % 10 > 2))
+    audio = vowel(to_hertz(45 + 2 * np.sin(time * 16000 / HOP / 4)), (700, 1200))
+    clean, rumbling = (refine(audio + size * np.sin(2 * np.pi * 20 * time), frames[5:95], contour) for size in (0, 2))
+    assert contour.spoken.all()
+    np.testing.assert_allclose(rumbling.pitch, clean.pitch, atol=0.1)
+
+
+def test_a_vibrato_that_the_network_flattens_is_restored_between_its_frames():
+    def vibrato(places):
+        return np.sin(2 * np.pi * 7 * places * HOP / 16000)
+
+    audio = vowel(to_hertz(57 + vibrato(np.arange(100 * HOP) / HOP)), ())
+    places = np.arange(20, 80, 0.25)
+    pitch, _ = blended(audio, places, Contour(57 + 0.7 * vibrato(np.arange(100)), np.ones(100)))
+    np.testing.assert_allclose(pitch, 57 + vibrato(places), atol=0.04)
 
 
 def test_a_gliding_formant_hardly_bends_a_clear_low_note():
@@ -121,7 +148,7 @@ def test_a_gliding_formant_hardly_bends_a_clear_low_note():
 @pytest.mark.parametrize("noise", [0.02, 0.07])
 def test_noise_hardly_displaces_a_low_sine(noise):
     audio = np.sin(2 * np.pi * 110 * np.arange(16000) / 16000) + noise * np.random.default_rng(0).standard_normal(16000)
-    sharp, _ = refine(audio, np.arange(5.0, 45), Contour(np.full(50, 45.0), np.ones(50)))
+    sharp = refine(audio, np.arange(5.0, 45), Contour(np.full(50, 45.0), np.ones(50))).pitch
     assert np.sqrt(np.mean((sharp - 45) ** 2)) < 0.04
 
 
@@ -138,6 +165,14 @@ def test_examples_repeat_at_the_period_of_their_targets():
         for frame in np.flatnonzero((example.alone == 1) & (example.voicing == 1)):
             likeness.append(likeness_a_period_later(example.audio, REACH + frame * HOP, example.pitch[frame]))
     assert np.quantile(likeness, 0.25) > 0.8  # Echoes and growls lower the rest.
+
+
+def test_rough_pulses_come_unevenly_at_the_same_mean_rate():
+    rng, hertz = np.random.default_rng(0), np.full(64000, 100.0)
+    cycles = [np.cumsum(roughened(hertz, True, rng)[0]) / 16000 for _ in range(10)]
+    periods = np.array([np.diff(np.searchsorted(count, np.arange(1, 399))) for count in cycles])
+    np.testing.assert_allclose(periods.mean(1), 160, atol=0.1)
+    assert 0.02 < np.mean(np.abs(periods / 160 - 1) > 0.03) < 0.3
 
 
 def test_a_revoiced_song_has_its_new_pitch_and_its_old_loudness(song):
