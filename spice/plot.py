@@ -2,14 +2,15 @@
 
 from itertools import chain
 
-import librosa
 import librosa.display
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from mgpvol.backbone.audio import stream_audio
+from mgpvol.backbone.decibels import decibels
 from mgpvol.backbone.files import PathLike, atomic_write, check_writable
+from mgpvol.backbone.spectra import magnitudes
 from spice.track import Track
 from spice.units import RATE
 
@@ -27,12 +28,13 @@ def plot_track(track: Track, recording: PathLike, output: PathLike, channel: int
     """
     check_writable(output, inputs=[recording, track.recording])
     step = max(SHORTEST_STEP, int(track.times.max(initial=0) * RATE / MOST_COLUMNS))
-    decibels = librosa.amplitude_to_db(_spectrogram(recording, step, channel), ref=np.max, amin=1e-9, top_db=DEPTH)
+    spectrogram = _spectrogram(recording, step, channel)
+    levels = decibels(spectrogram / (spectrogram.max() or 1))
     figure = Figure(figsize=(11, 5), layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=[5, 1])
 
     image = librosa.display.specshow(
-        decibels, sr=RATE, hop_length=step, x_axis="s", y_axis="hz", vmin=-DEPTH, vmax=0, cmap="gray_r", ax=above
+        levels, sr=RATE, hop_length=step, x_axis="s", y_axis="hz", vmin=-DEPTH, vmax=0, cmap="gray_r", ax=above
     )
     above.plot(track.times[track.voiced], track.frequency[track.voiced], ".", c="tab:red", ms=2, label="Voiced pitch")
     above.set(yscale="log", ylim=HERTZ_SHOWN, xlabel="", ylabel="Frequency (Hz)")
@@ -42,7 +44,7 @@ def plot_track(track: Track, recording: PathLike, output: PathLike, channel: int
     figure.colorbar(image, ax=above, label="Level below the peak (dB)", pad=0.01)
 
     below.fill_between(track.times, track.confidence, color="tab:blue", linewidth=0)
-    below.set(xlabel="Time (s)", ylabel="Confidence", xlim=(0, decibels.shape[1] * step / RATE), ylim=(0, 1))
+    below.set(xlabel="Time (s)", ylabel="Confidence", xlim=(0, levels.shape[1] * step / RATE), ylim=(0, 1))
     with atomic_write(output) as draft:
         figure.savefig(draft, dpi=110)
 
@@ -54,7 +56,7 @@ def _spectrogram(recording: PathLike, step: int, channel: int | None) -> np.ndar
     for block in chain(stream_audio(recording, RATE, channel), [silence]):
         held = np.concatenate([held, block])
         if start + SIZE <= len(held):
-            parts.append(np.abs(librosa.stft(held[start:], n_fft=SIZE, hop_length=step, center=False)))
+            parts.append(magnitudes(held[start:], SIZE, step))
             start += parts[-1].shape[1] * step
         held, start = held[start:], max(start - len(held), 0)
     return np.hstack(parts)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mgpvol.audio.volume import HOP_SAMPLES, NO_POWER, RATE, WINDOW, level_of
+from mgpvol.backbone.spectra import magnitudes
 
 BLOCK = 6000  # Frames analysed at once: a minute, so that hours of audio need no more memory.
 HERTZ = np.fft.rfftfreq(WINDOW, 1 / RATE)
@@ -25,14 +26,9 @@ def spectral_centroid(samples: np.ndarray) -> np.ndarray:
 
 
 def _on_frames(samples: np.ndarray, feature: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """A feature of the magnitude spectra of (bins, frames), for each frame that the volume has.
-
-    Those of `librosa.feature` would do, but its first import compiles for a quarter of a minute.
-    """
-    import librosa
-
+    """A feature of the magnitude spectra of (bins, frames), for each frame that the volume has."""
     padded, values = np.pad(samples, (WINDOW // 2, WINDOW // 2 - 1)), []
     for first in range(0, len(samples), BLOCK * HOP_SAMPLES):
         block = padded[first : first + (BLOCK - 1) * HOP_SAMPLES + WINDOW]
-        values.append(feature(abs(librosa.stft(block, n_fft=WINDOW, hop_length=HOP_SAMPLES, center=False))))
+        values.append(feature(magnitudes(block, WINDOW, HOP_SAMPLES)))
     return np.concatenate(values).astype(float)

@@ -12,6 +12,7 @@ from mgpvol.backbone.audio import read_audio
 from mgpvol.backbone.decibels import amplitude, decibels
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
+from mgpvol.backbone.spectra import hann
 
 RATE, WINDOW = 16000, 512  # Hz and samples, as in the paper.
 HOP_SAMPLES = round(HOP * RATE)
@@ -53,8 +54,7 @@ def amplitude_of(samples: np.ndarray) -> np.ndarray:
     padded = np.pad(samples, WINDOW // 2)
     np.abs(padded, out=padded)  # An hour is 230 MB.
     frames = sliding_window_view(padded, WINDOW)[: len(samples) : HOP_SAMPLES]
-    periodic_hann = np.hanning(WINDOW + 1)[:-1]
-    return np.einsum("tn,n->t", frames, periodic_hann / WINDOW)  # Unlike @, it makes no copy of the frames.
+    return np.einsum("tn,n->t", frames, hann(WINDOW) / WINDOW)  # Unlike @, it makes no copy of the frames.
 
 
 def level_of(linear: np.ndarray) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from mgpvol.backbone.spectra import hann
+
 # The first five formants of a, e, i, o, u and a hum, in Hz, for a tract of middling length.
 VOWELS = np.array(
     [
@@ -72,7 +74,7 @@ def _vocal_tract(source: np.ndarray, sr: int, rng: np.random.Generator) -> np.nd
     hop = round(FRAME_SECONDS * sr)
     count = len(source) // hop + 2
     padded = np.pad(source, (hop, count * hop - len(source)))
-    frames = np.lib.stride_tricks.sliding_window_view(padded, 2 * hop)[::hop] * np.hanning(2 * hop + 1)[:-1]
+    frames = np.lib.stride_tricks.sliding_window_view(padded, 2 * hop)[::hop] * hann(2 * hop)
     response = _response(count, np.fft.rfftfreq(4 * hop, 1 / sr).astype(np.float32), rng)
     filtered = np.fft.irfft(np.fft.rfft(frames.astype(np.float32), 4 * hop) * response).reshape(count, 4, hop)
     voice = np.zeros((count + 3, hop))
