@@ -42,8 +42,7 @@ def measure_vibrato(cents: np.ndarray) -> Vibrato | None:
         return None
     crossings, heights = _swings(vibrato_wave(cents))
     seconds = np.diff(crossings)
-    # One swing may be lopsided, so its limits are looser than those of the rate.
-    plausible = (heights > LEAST_CENTS) & (seconds > 0.4 / FASTEST_HZ) & (seconds < 0.6 / SLOWEST_HZ)
+    plausible = (heights > LEAST_CENTS) & lasts_a_swing(seconds)
     if plausible.sum() < FEWEST_SWINGS:
         return None
     plausible &= heights > LULL * np.quantile(heights[plausible], 0.75)
@@ -52,6 +51,11 @@ def measure_vibrato(cents: np.ndarray) -> Vibrato | None:
         return None
     run = max(long_runs, key=lambda run: heights[run].sum())
     return _vibrato_of(crossings[run], seconds[run], heights[run])
+
+
+def lasts_a_swing(seconds: np.ndarray) -> np.ndarray:
+    """Whether half a cycle may take so long. One may be lopsided, so its limits are looser than those of the rate."""
+    return (seconds > 0.4 / FASTEST_HZ) & (seconds < 0.6 / SLOWEST_HZ)
 
 
 def vibrato_wave(cents: np.ndarray) -> np.ndarray:
