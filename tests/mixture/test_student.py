@@ -2,11 +2,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pyro.distributions as dist
 import pytest
 import scipy.stats
 from dense import KINDS, dense_covariance, dense_residuals, make_problem, random_state
 
-from mgpvol import GPMixture, StudentTLikelihood
+from mgpvol import GPMixture, InputError, StudentTLikelihood
 from mgpvol.inference.conjugate.noise import draw_noise
 
 
@@ -37,6 +38,20 @@ def test_outliers_do_not_pull_the_fit(settings, monkeypatch):
     truth = scipy.stats.t(2, np.sin(x), 0.1).logpdf(y)
     assert model.score(x[200:], y[200:]) == pytest.approx(truth[200:].mean(), abs=0.08)
     assert model.to_arviz().log_likelihood["y"].mean() == pytest.approx(truth[:200].mean(), abs=0.1)
+
+
+@pytest.mark.parametrize("freedom", [0.2, 1, 4, 1e6])
+def test_its_factors_give_its_distribution(freedom):
+    assert StudentTLikelihood(freedom=freedom).check() is None
+
+
+def test_a_distribution_that_the_factors_do_not_give_is_refused():
+    class HalfChanged(StudentTLikelihood):
+        def distribution(self, sites, latent, scale):
+            return dist.Laplace(latent, scale)
+
+    with pytest.raises(InputError, match=r"HalfChanged's distribution .* factor_prior"):
+        GPMixture(1, likelihood=HalfChanged(), sweeps=2).fit(np.arange(9.0), np.arange(9.0))
 
 
 def test_a_saved_model_opens_in_a_fresh_process(tmp_path):

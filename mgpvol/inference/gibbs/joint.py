@@ -40,6 +40,7 @@ class Joint(Problem):
             raise InputError(
                 f'Gibbs sampling cannot integrate out a {type(model.likelihood).__name__}; use engine="svi"'
             )
+        model.likelihood.check()
         small, rng = cls(model, checked_part(data)), np.random.default_rng(0)
         for _ in range(CHECKED_STATES):
             small._compare_with_pyro(rng)
