@@ -38,7 +38,7 @@ class HarmonicEncoder(Encoder):
         self,
         width: int = 16,
         partial_width: int = 4,
-        harmonic_width: int = 8,
+        harmonic_width: int = 16,
         stride: int = 2,
         skips: Sequence[int] = (1, 3),
     ) -> None:
