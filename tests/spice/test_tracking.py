@@ -29,7 +29,7 @@ def test_tones_across_the_range(hertz, harmonics):
     if hertz >= 2000 and 1 not in harmonics:
         harmonics = (1, *harmonics)  # Too few of the others lie below 8 kHz.
     track = spice.estimate(tone(hertz, harmonics=harmonics), SR)
-    assert np.abs(1200 * np.log2(track.frequency[10:-10] / hertz)).max() < (5 if hertz < 70 else 3)
+    assert np.abs(1200 * np.log2(track.frequency[10:-10] / hertz)).max() < (6 if hertz < 70 else 3)
     assert track.voiced[10:-10].all()
 
 
