@@ -88,9 +88,9 @@ def test_phrasing_from_recordings_alone_has_no_holes(takes_folder, singer, sung,
 
 def test_a_default_fit_runs_until_its_chains_agree_or_says_so(takes, caplog):
     opening = takes[0].only(takes[0].frames.note < 8)
-    model = learn_target([opening], Volume(), progress=False)
+    model = learn_target([opening], Volume(), progress=False, most_sweeps=3000)  # So few notes take 150 to 700.
     assert mgpvol.diagnose(mgpvol.Singer((model,), "default", ("a",))).predictions_agree
-    assert "do not agree" not in caplog.text
+    assert 50 < model.fitted.kept < 2000 and "do not agree" not in caplog.text
     learn_target([opening], Volume(), progress=False, sweeps=5, most_sweeps=8)
     assert "volume: After 8 sweeps the chains do not agree" in caplog.text
 
