@@ -11,5 +11,7 @@ def hann(size: int) -> np.ndarray:
 
 def magnitudes(samples: np.ndarray, size: int, hop: int) -> np.ndarray:
     """(bins, frames) under a Hann window, for each whole frame of `size` samples that starts at a multiple of `hop`."""
+    from scipy.fft import rfft  # Four times as fast as NumPy's, and too slow to import for `hann` alone.
+
     frames = sliding_window_view(samples, size)[::hop]
-    return np.abs(np.fft.rfft(frames * hann(size).astype(samples.dtype))).T
+    return np.abs(rfft(frames * hann(size).astype(samples.dtype))).T
