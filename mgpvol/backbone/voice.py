@@ -25,7 +25,7 @@ BREATH = (-2.2, -0.7)  # log₁₀ of its amplitude.
 TRACT_SCALE, FORMANT_SCALE, BANDWIDTH_SCALE = (0.85, 1.2), (0.9, 1.1), (0.8, 2)
 GLOTTAL_HERTZ, TILT = (80, 400), (2.8, 4)  # The source's peak, and log₁₀ of the Hz above which it falls faster.
 VOWEL_SECONDS = (0.15, 0.7)
-GLIDE_FRAMES = 5  # From one vowel to the next.
+HELD_FRAMES = 5  # Of each vowel, before it glides to the next.
 LEVEL_SECONDS = 0.03  # Over which loudness is evened out: longer than any period.
 
 
@@ -89,7 +89,7 @@ def _response(count: int, hertz: np.ndarray, rng: np.random.Generator) -> np.nda
     changes = np.cumsum(rng.uniform(*VOWEL_SECONDS, most_vowels)) / FRAME_SECONDS
     vowels = VOWELS[rng.integers(len(VOWELS), size=len(changes))] * rng.uniform(*TRACT_SCALE)
     vowels *= rng.uniform(*FORMANT_SCALE, vowels.shape)
-    corners = np.c_[changes, changes + GLIDE_FRAMES].ravel()  # The frames at which each glide starts and ends.
+    corners = np.c_[changes, changes + HELD_FRAMES].ravel()  # The frames at which each vowel is reached and left.
     glottis = 1j * hertz / rng.uniform(*GLOTTAL_HERTZ)
     response = glottis / (1 + glottis) ** 2 / (1 + 1j * hertz / 10 ** rng.uniform(*TILT))
     for targets, bandwidth in zip(vowels.T, BANDWIDTHS * rng.uniform(*BANDWIDTH_SCALE), strict=True):
