@@ -19,8 +19,21 @@ from spice.paper.networks import PaperEncoder
 KIND, VERSION = "spice", 2
 SHIPPED = Path(__file__).parent / "weights" / "default.spice"
 ENCODERS: dict[str, type[Encoder]] = {encoder.name: encoder for encoder in (HarmonicEncoder, PaperEncoder)}
-# Format 1 stated only an encoder's width, as these were fixed.
-FORMAT_1_NETWORKS = {"harmonic": {"partial_width": 8, "harmonic_width": 24, "stride": 1, "skips": [2, 5]}, "paper": {}}
+# What an encoder's settings are where its file is silent. Format 1 stated only the width, as these were fixed.
+FORMAT_1_NETWORKS: dict[str, dict[str, Any]] = {
+    "harmonic": {
+        "bands_per_octave": 48,
+        "stride": 1,
+        "partial_width": 8,
+        "harmonic_width": 24,
+        "octaves_above": 3,
+        "near_semitones": 3,
+        "compares_octaves": True,
+        "skips": [2, 5],
+        "leak": 0.0,
+    },
+    "paper": {},
+}
 
 
 @dataclass(frozen=True)
@@ -82,9 +95,8 @@ def as_model(model: ModelLike) -> Model:
 
 def _network(settings: dict[str, Any]) -> dict[str, Any]:
     """The arguments of a file's encoder, in either format."""
-    if "network" in settings:
-        return settings["network"]
-    return {"width": settings["width"], **FORMAT_1_NETWORKS[settings["encoder"]]}
+    stated = settings["network"] if "network" in settings else {"width": settings["width"]}
+    return FORMAT_1_NETWORKS[settings["encoder"]] | stated
 
 
 @cache

@@ -67,10 +67,10 @@ def _autocorrelation(frames: np.ndarray, lengths: np.ndarray, longest: int) -> n
 
 
 def _circular_products(frames: np.ndarray) -> np.ndarray:
-    """Σₜ xₜ·xₜ₊τ for each row and lag τ. torch's transform is the fastest at hand."""
+    """Σₜ xₜ·xₜ₊τ for each row and lag τ, times the row's length. torch's transform is the fastest at hand."""
     spectra = torch.fft.rfft(torch.from_numpy(frames)).numpy()
     spectra *= spectra.conj()
-    return torch.fft.irfft(torch.from_numpy(spectra)).numpy()
+    return torch.fft.irfft(torch.from_numpy(spectra), norm="forward").numpy()
 
 
 @cache

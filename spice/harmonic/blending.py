@@ -41,6 +41,7 @@ def _sharpened(audio: np.ndarray, contour: Contour, start: float, stop: float) -
     pitch, precision = contour.pitch.copy(), np.full(len(frames), contour.precision)
     pitch[rows], clarity, variance = _measured(audio, frames[rows], contour)
     precision[rows] = np.maximum(precision[rows], contour.solo[rows] * np.interp(clarity, PURE_CLARITY, (0, 1)))
+    precision[rows] *= 1 - contour.solo[rows] * (clarity == 0)  # A lone sound that does not repeat, such as a rumble.
     flattening = replace(contour, pitch=pitch, precision=precision).flattening_at(frames[rows], variance)
     pitch[rows] -= flattening
     return replace(contour, pitch=pitch, precision=precision)

@@ -1,7 +1,5 @@
 """From each frame's chances of every pitch to one pitch a frame."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from spice.harmonic.algebra import product
@@ -28,12 +26,11 @@ _OTHERS = np.delete(np.arange(2 * SUPPORT_FRAMES + 1), SUPPORT_FRAMES)
 
 def within(chances: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
     """The (frames, bins) chances, above 0 between these MIDI pitches and 0 outside them."""
-    return np.maximum(chances, np.float32(1e-20)) * _inside(*bounds)
-
-
-@lru_cache
-def _inside(low: float, high: float) -> np.ndarray:
-    return (np.abs(PITCHES - np.clip(PITCHES, low, high)) <= BIN_SEMITONES).astype(np.float32)
+    low, high = bounds
+    bounded = chances + np.float32(1e-20)
+    bounded[:, : PITCHES.searchsorted(low - BIN_SEMITONES)] = 0
+    bounded[:, PITCHES.searchsorted(high + BIN_SEMITONES, "right") :] = 0
+    return bounded
 
 
 def likeliest_bins(chances: np.ndarray, voicing: np.ndarray, company: np.ndarray) -> np.ndarray:

@@ -1,12 +1,14 @@
 """The default encoder: front end, network, peak picking and refinement."""
 
-from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from spice.encoder import UNBOUNDED, Encoder, Reading
+from spice.harmonic.architecture import Architecture
 from spice.harmonic.blending import blended
 from spice.harmonic.contour import CONTOUR_FRAMES, Contour
 from spice.harmonic.decoding import SUPPORT_FRAMES, likeliest_bins, peaks, steadied, within
@@ -18,6 +20,7 @@ from spice.units import RATE, excerpt, nearby
 # torch compiles its kernels anew for each length, so lengths are rounded up to multiples of a few strides.
 SHORT_FRAMES, SHORT_ROUNDING, LONG_ROUNDING = 200, 9, 12
 VOICING_THRESHOLD = 0.6  # The best for overall accuracy on singing.
+LEAST_CONFIDENCE = 0.3  # With less, no pitch stands out, as in a click.
 PLAUSIBLE = 0.02  # With less chance than this inside the bounds, the sound lies outside them.
 FAINT_DECIBELS = (-36, -24)  # Below the loudest sound nearby: from never voiced to judged on its merits.
 HELD_STEP, HELD_CONFIDENCE = 0.3, 0.8  # A note rings on while it moves fewer semitones a frame, and is surer.
@@ -29,24 +32,16 @@ np.empty(30 * 2**20, np.uint8)
 
 
 class HarmonicEncoder(Encoder):
-    """Its height is already a MIDI pitch. The arguments are `HarmonicNetwork`'s."""
+    """Its height is already a MIDI pitch. The arguments are `Architecture`'s."""
 
     name = "harmonic"
     slope = 1.0
 
-    def __init__(
-        self,
-        width: int = 16,
-        partial_width: int = 4,
-        harmonic_width: int = 16,
-        stride: int = 2,
-        skips: Sequence[int] = (1, 3),
-    ) -> None:
-        super().__init__(
-            width=width, partial_width=partial_width, harmonic_width=harmonic_width, stride=stride, skips=skips
-        )
-        self.spectrum = LogSpectrum(stride)
-        self.network = HarmonicNetwork(**self.settings)
+    def __init__(self, **settings: Any) -> None:
+        plan = Architecture(**settings)
+        super().__init__(**asdict(plan))
+        self.spectrum = LogSpectrum(plan.bands_per_octave, plan.stride)
+        self.network = HarmonicNetwork(plan)
 
     @property
     def device(self) -> torch.device:
@@ -71,8 +66,9 @@ class HarmonicEncoder(Encoder):
         rough = Contour(steadied(pitch, share * voicing, company), voicing, int(frames[0]), share, alone)
 
         height, contour = blended(audio, places, rough)
-        voiced = contour.between(voicing, places) > VOICING_THRESHOLD
-        return Reading(height, contour.between(contour.confidence, places), voiced)
+        confidence = contour.between(contour.confidence, places)
+        voiced = (contour.between(voicing, places) > VOICING_THRESHOLD) & (confidence > LEAST_CONFIDENCE)
+        return Reading(height, confidence, voiced)
 
     def _frames_around(self, places: np.ndarray, samples: int) -> np.ndarray:
         """The numbers of the consecutive frames on which the answers at these places depend."""
@@ -88,7 +84,7 @@ class HarmonicEncoder(Encoder):
         count = len(frames) + -len(frames) % multiple
         samples = excerpt(audio, frames[0] * HOP - REACH, (count - 1) * HOP + 2 * REACH)
         logits = self(torch.from_numpy(samples[None]).to(self.device))
-        chances = logits.pitch.softmax(-1), logits.voicing.sigmoid(), logits.alone.sigmoid()
+        chances = logits.chances, logits.voicing.sigmoid(), logits.alone.sigmoid()
         return [chance[0, : len(frames)].cpu().numpy() for chance in chances]
 
 

@@ -6,6 +6,7 @@ from spice.harmonic.spectrum import HOP, SILENCE
 from spice.units import excerpt, nearby
 
 SURROUNDINGS = 100  # Frames either side: 2 s, longer than a breath.
+FAINTEST_REFERENCE = -120  # dB. Or digital silence, with nothing louder nearby, would be as loud as a note.
 OFFSET_REACH = 5  # Frames either side. The offset then holds nothing above 10 Hz, well below any pitch.
 
 _OFFSET_WEIGHTS = np.hanning(2 * OFFSET_REACH + 1) / OFFSET_REACH  # They sum to 1.
@@ -26,7 +27,7 @@ def relative_level(audio: np.ndarray) -> np.ndarray:
     blocks = excerpt(audio, -HOP, (len(audio) // HOP + 3) * HOP).reshape(-1, HOP)
     power = np.einsum("ij,ij->i", blocks, blocks) / HOP
     level = 10 * np.log10(power[:-1] + power[1:] + SILENCE**2)  # A frame lies between two blocks.
-    return level - nearby(level, SURROUNDINGS).max(1)
+    return level - nearby(level, SURROUNDINGS).max(1, initial=FAINTEST_REFERENCE)
 
 
 def _mirrored(values: np.ndarray, before: int, after: int) -> np.ndarray:

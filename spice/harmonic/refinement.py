@@ -7,7 +7,6 @@ doubtful one dulled. Speech is whitened, and each of its windows is warped in ti
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from mgpvol.backbone.pitch import to_hertz, to_pitch
 from spice.harmonic.autocorrelation import Search, averaging_variance, best_lag
@@ -15,7 +14,7 @@ from spice.harmonic.contour import Contour
 from spice.harmonic.spectrum import HOP
 from spice.harmonic.tilt import brightened, dulled, has_treble
 from spice.harmonic.whitening import whitened
-from spice.units import RATE
+from spice.units import RATE, stretches
 
 HOPELESS = (0.001, 0.02)  # Less confident frames of speech and of song are not worth the work.
 STEADINESS = (0.8, 0.93)  # The network is surer than this inside a clear note, vibrato or not.
@@ -78,7 +77,7 @@ def _measure(
     for size in SIZES:
         if len(rows := np.flatnonzero(sizes == size)):
             if slopes is None:
-                frames = sliding_window_view(audio, size)[centres[rows] - size // 2]
+                frames = stretches(audio, size)[centres[rows] - size // 2]
             else:
                 frames = audio.take(centres[rows, None] + _levelling_offsets(slopes[rows], size))
             lag[rows], clarity[rows] = best_lag(frames, search.of(rows, step))

@@ -1,9 +1,8 @@
 """Fixed filters that choose which harmonics of a sung note have most say in its period."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from spice.units import RATE, excerpt
+from spice.units import RATE, excerpt, stretches
 
 BASS = 0.15  # The gain that brightening leaves at 0 Hz, beside 3.5 at 2.5 kHz.
 TREBLE = 1.25  # The weight of the middle samples in dulling. With less, some pitches would cancel.
@@ -13,9 +12,9 @@ STEP, SPAN = 4, 480  # Samples over which a change is taken, which is deaf to mu
 
 def has_treble(audio: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Whether the sound around each of these samples is brighter than a low sine."""
-    frames = sliding_window_view(excerpt(audio, -SPAN // 2, len(audio) + 2 * SPAN), SPAN)[centres, ::STEP]
-    change, power = np.square(np.diff(frames)).sum(1), np.square(frames).sum(1)
-    return change > power * (2 * np.pi * DULLEST * STEP / RATE) ** 2
+    coarse = excerpt(audio[::STEP], -SPAN // STEP // 2, (len(audio) + 2 * SPAN) // STEP)
+    excess = np.square(np.diff(coarse)) - np.square(coarse[1:] * (2 * np.pi * DULLEST * STEP / RATE))
+    return stretches(excess, SPAN // STEP)[centres // STEP].sum(1) > 0
 
 
 def brightened(audio: np.ndarray, start: int, length: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import torch
 
 from spice.harmonic.algebra import product
 from spice.harmonic.spectrum import HOP
-from spice.units import RATE, excerpt
+from spice.units import RATE, excerpt, stretches
 
 SIZE = 2 * HOP  # Of the frames that are filtered and added up again.
 BAND_HERTZ = 250  # The resolution of the formants: coarser than a speaker's harmonics.
@@ -41,8 +41,8 @@ _GAINS_AND_PHASES = np.hstack([_GAINS, _minimum_phase(_BANDS)[:, :_KEPT]], dtype
 def whitened(audio: np.ndarray, start: int, length: int) -> np.ndarray:
     """As `excerpt`, through the inverse of each frame's formants and level."""
     first, last = start // HOP, (start + length) // HOP + 1
-    blocks = excerpt(audio, (first - 1) * HOP, (last - first + 2) * HOP).reshape(-1, HOP)
-    spectra = torch.fft.rfft(torch.from_numpy(np.hstack([blocks[:-1], blocks[1:]]) * _WINDOW)).numpy()
+    plain = excerpt(audio, (first - 1) * HOP, (last - first + 2) * HOP)
+    spectra = torch.fft.rfft(torch.from_numpy(stretches(plain, SIZE)[::HOP] * _WINDOW)).numpy()
     spectra[:, :_KEPT] *= _inverse_filters(spectra[:, :_KEPT])
     spectra[:, _KEPT:] = 0
     frames = torch.fft.irfft(torch.from_numpy(spectra)).numpy() * _WINDOW

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -8,11 +10,11 @@ from mgpvol.backbone.pitch import to_hertz, to_pitch
 from mgpvol.backbone.voice import pulse_train, sing
 from spice.harmonic.blending import blended
 from spice.harmonic.contour import Contour
-from spice.harmonic.decoding import steadied
+from spice.harmonic.decoding import steadied, within
 from spice.harmonic.network import CONTEXT_FRAMES, PITCHES
 from spice.harmonic.refinement import refine
 from spice.harmonic.spectrum import HOP, REACH, WINDOWS, LogSpectrum
-from spice.harmonic.tilt import brightened, dulled
+from spice.harmonic.tilt import brightened, dulled, has_treble
 from spice.harmonic.whitening import whitened
 from spice.training.harmonic import pitch_loss
 from spice.training.mixing import Mixer
@@ -26,11 +28,21 @@ def likeness_a_period_later(audio, centre, pitch):
     return np.corrcoef(audio[places], later)[0, 1]
 
 
+@pytest.mark.parametrize("bands", [24, 48])
 @pytest.mark.parametrize("pitch", [57, 69, 100])
-def test_a_sine_peaks_in_its_own_bin(pitch):
+def test_a_sine_peaks_in_its_own_band(pitch, bands):
     sine = torch.sin(2 * np.pi * float(to_hertz(pitch)) * torch.arange(4000) / 16000)
-    features, _ = LogSpectrum(1)(sine[None])
-    assert features[0, 0, :, 0].argmax() == (pitch - PITCHES[0]) * 4
+    features, _ = LogSpectrum(bands, 1)(sine[None])
+    assert features[0, 0, :, 0].argmax() == (pitch - PITCHES[0]) * bands / 12
+
+
+def test_a_shared_window_lies_midway_between_its_frames():
+    click = torch.zeros(1, 2 * REACH + 9 * HOP)
+    click[0, REACH + 9 * HOP // 2] = 1
+    features, level = LogSpectrum(24, 2)(click)
+    assert features[0, 4, 100, 0] > 0.5
+    torch.testing.assert_close(features, features.flip(1), atol=0.01, rtol=0)
+    torch.testing.assert_close(level, level.flip(1), atol=0.01, rtol=0)
 
 
 @torch.no_grad()
@@ -39,7 +51,7 @@ def test_the_network_is_equivariant_along_log_frequency():
     samples = 2 * REACH + 11 * HOP
     phase = 2 * np.pi * float(to_hertz(PITCHES[130])) * torch.arange(samples) / 16000
     features, level = encoder.spectrum(sum(torch.sin(k * phase) for k in (1, 2, 3))[None])
-    here, higher = (encoder.network(x, level).pitch.softmax(-1) for x in (features, features.roll(20, 2)))
+    here, higher = (encoder.network(x, level).pitch.softmax(-1) for x in (features, features.roll(10, 2)))
     assert (here.argmax(-1) - 130).abs().max() <= 1
     assert (higher.argmax(-1) - here.argmax(-1) == 20).all()
 
@@ -50,10 +62,19 @@ def test_the_network_answers_alike_in_training_and_in_use():
     torch.testing.assert_close(encoder.eval()(audio), encoder.train()(audio), rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", [None, "format-1-harmonic.spice"])
+def test_sums_in_place_change_no_answer(name):
+    encoder = spice.load(name and Path(__file__).with_name(name)).encoder
+    audio = torch.randn(2, 2 * REACH + 5 * HOP)
+    with torch.no_grad():
+        in_place = encoder(audio)
+    torch.testing.assert_close(in_place, encoder(audio), rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.parametrize("frame", [60, 61])
 def test_the_network_hears_neighbouring_frames_and_no_further_than_it_says(frame):
-    features, level = torch.rand(1, 120, 384, len(WINDOWS), requires_grad=True), torch.rand(1, 120)
-    sum(logits[0, frame].sum() for logits in spice.load().encoder.network(features, level)).backward()
+    features, level = torch.rand(1, 120, 192, len(WINDOWS), requires_grad=True), torch.rand(1, 120)
+    sum(logits[0, frame].sum() for logits in spice.load().encoder.network(features, level)[:3]).backward()
     heard = np.flatnonzero(features.grad[0].abs().sum((1, 2))) - frame
     assert 10 < np.abs(heard).max() <= CONTEXT_FRAMES
 
@@ -150,6 +171,20 @@ def test_noise_hardly_displaces_a_low_sine(noise):
     audio = np.sin(2 * np.pi * 110 * np.arange(16000) / 16000) + noise * np.random.default_rng(0).standard_normal(16000)
     sharp = refine(audio, np.arange(5.0, 45), Contour(np.full(50, 45.0), np.ones(50))).pitch
     assert np.sqrt(np.mean((sharp - 45) ** 2)) < 0.04
+
+
+def test_treble_is_judged_where_it_sounds():
+    phase = 2 * np.pi * 110 * np.arange(3200) / 16000
+    audio = np.r_[np.sin(phase), np.sin(phase) + np.sin(5 * phase), np.sin(phase)].astype(np.float32)
+    assert has_treble(audio, np.array([1600, 2900, 3500, 6100, 6700])).tolist() == [False, False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("bounds", "ends"), [((-np.inf, np.inf), [25, 108.75]), ((60, 72), [59.75, 72.25]), ((60.1, 60.2), [60, 60.25])]
+)
+def test_bounds_keep_the_bins_within_a_bin_of_them(bounds, ends):
+    kept = PITCHES[within(np.zeros((1, len(PITCHES)), np.float32), bounds)[0] > 0]
+    assert kept[[0, -1]].tolist() == ends
 
 
 def test_only_a_doubtful_frame_in_company_leans_on_its_neighbours():

@@ -40,6 +40,11 @@ def test_a_whistle_above_the_range_is_unvoiced(hertz):
     assert not spice.estimate(tone(hertz, 1), SR, fmax=8000).voiced.any()
 
 
+@pytest.mark.parametrize("hertz", [12, 20, 25, 30])
+def test_a_rumble_below_the_range_is_unvoiced(hertz):
+    assert not spice.estimate(tone(hertz, 2, harmonics=(1,)), SR).voiced.any()
+
+
 @pytest.mark.parametrize("rate", [4, 6, 8])
 @pytest.mark.parametrize("extent", [50, 100, 150])
 @pytest.mark.parametrize("hertz", [100, 220, 470, 1000])
