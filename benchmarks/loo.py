@@ -9,11 +9,11 @@ import sys
 import warnings
 from dataclasses import replace
 
+import arviz
 import numpy as np
 from scipy.special import logsumexp
 
 import mgpvol
-from mgpvol.diagnostics.trace import import_arviz
 from mgpvol.mixture.states.chain import forward
 from mgpvol.mixture.states.design import StateDesign
 from mgpvol.regression.fitted import FittedMixture
@@ -38,10 +38,10 @@ def main(folders: list[str]) -> None:
     warnings.filterwarnings("ignore", "Estimated shape parameter")
     for folder in folders:
         singer = mgpvol.fit(folder, target="volume", progress=False)
-        loo, steps = import_arviz().loo(singer.to_arviz(), pointwise=True), len(singer.fitted.y)
+        loo, steps = arviz.loo(singer.to_arviz(), pointwise=True), len(singer.fitted.y)
         print(
-            f"{folder}: {loo.n_data_points} notes; training {(loo.elpd_loo + loo.p_loo) / steps:.2f}, "
-            f"loo {loo.elpd_loo / steps:.2f} ± {loo.se / steps:.2f}, held out {held_out(singer.fitted):.2f}; "
+            f"{folder}: {loo.n_data_points} notes; training {(loo.elpd + loo.p) / steps:.2f}, "
+            f"loo {loo.elpd / steps:.2f} ± {loo.se / steps:.2f}, held out {held_out(singer.fitted):.2f}; "
             f"Pareto shape above 0.7 for {float((loo.pareto_k > 0.7).mean()):.0%}"
         )
 

@@ -34,7 +34,7 @@ class Frames:
     pitch: np.ndarray
 
     @classmethod
-    def read(cls, encoder: Encoder, folder: Path) -> "Frames":
+    def read(cls, encoder: Encoder, folder: Path) -> Frames:
         files = [(file, ~np.isnan(file.pitch)) for file in labelled_recordings(folder)]
         heard = read_at(encoder, [(file.recording, file.times[voiced]) for file, voiced in files])
         return cls(encoder, heard.height, heard.confidence, np.concatenate([f.pitch[voiced] for f, voiced in files]))

@@ -98,9 +98,10 @@ def calibrate(
     cents = 100 * (fitted.pitch(height) - pitch)
     # Against tones, and not the model as given, so that small shifts cannot add up and a wrong one can be undone.
     in_tune = calibrate_on_tones(model.encoder, rng)
+    columns = [sources[row] for row in rows], times.tolist(), to_hertz(pitch).tolist(), cents.tolist()
     result = Calibration(
         replace(fitted, sources=(*model.sources, *recordings_and_labels(folder))),
-        tuple(map(Label, [sources[row] for row in rows], times.tolist(), to_hertz(pitch).tolist(), cents.tolist())),
+        tuple(map(Label, *columns, strict=True)),
         shift=100 * float(np.median(fitted.pitch(height) - in_tune.pitch(height))),
     )
     _check(result, model, max_shift, folder)

@@ -22,7 +22,7 @@ class Reading:
     voiced: np.ndarray
 
     @classmethod
-    def join(cls, parts: Sequence["Reading"]) -> "Reading":
+    def join(cls, parts: Sequence[Reading]) -> Reading:
         """One or more parts, one after another."""
         return cls(
             np.concatenate([part.height for part in parts]),

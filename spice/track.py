@@ -30,7 +30,7 @@ class Track:
     recording: Path | None = field(default=None, repr=False)  # The file tracked, which saving must not replace.
 
     @classmethod
-    def join(cls, parts: Sequence["Track"]) -> "Track":
+    def join(cls, parts: Sequence[Track]) -> Track:
         """Consecutive parts as one, such as those that a `Stream` returns."""
         return cls(
             np.concatenate([np.zeros(0), *(part.times for part in parts)]),

@@ -31,7 +31,7 @@ class Tracker:
     bounds: tuple[float, float]  # Hz.
 
     @classmethod
-    def checked(cls, model: ModelLike, hop: float, fmin: float | None, fmax: float | None) -> "Tracker":
+    def checked(cls, model: ModelLike, hop: float, fmin: float | None, fmax: float | None) -> Tracker:
         """From a user's arguments, which are those of `estimate`."""
         if not HOPS[0] <= hop <= HOPS[1]:
             raise InputError(

@@ -119,6 +119,16 @@ def test_the_reference_s_signatures_are_true():
             assert re.fullmatch(re.escape(f"({arguments})").replace("…", ".+"), true), f"{name}{true}"
 
 
+@pytest.mark.parametrize("package", [mgpvol, spice])
+def test_every_public_signature_can_be_inspected(package):
+    public = [getattr(package, name) for name in package.__all__]
+    classes = [one for one in public if inspect.isclass(one)]
+    methods = [method for one in classes for _, method in inspect.getmembers(one, inspect.isfunction)]
+    for function in [*filter(inspect.isfunction, public), *methods]:
+        if function.__name__ == "__init__" or not function.__name__.startswith("_"):
+            assert isinstance(inspect.signature(function), inspect.Signature)
+
+
 def test_formats_lists_every_extension():
     listed = re.findall(r"`(\.\w+)`", (ROOT / "docs/formats.md").read_text("utf-8"))
     assert {*AUDIO_SUFFIXES, *SCORE_SUFFIXES} <= set(listed)

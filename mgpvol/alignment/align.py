@@ -45,7 +45,7 @@ class Alignment:
     is_retimed: bool = False  # Whether the notes were moved in time.
 
     @classmethod
-    def trusted(cls, score: Score) -> "Alignment":
+    def trusted(cls, score: Score) -> Alignment:
         """A score that is taken as it is."""
         return cls(score, np.ones(len(score), bool), True)
 

@@ -37,7 +37,7 @@ class Hearing:
     damage: set[Damage] | None
 
     @classmethod
-    def of(cls, recording: Recording, measures: Mapping[str, Measure] | None = None) -> "Hearing":
+    def of(cls, recording: Recording, measures: Mapping[str, Measure] | None = None) -> Hearing:
         """The `measures` are taken first: if one needs the fine pitch track, no coarse one is made."""
         contours = {name: measure(recording) for name, measure in (measures or {}).items()}
         checks = recording.level, recording.singing, recording.dropouts, recording.damage

@@ -36,7 +36,7 @@ class Melody:
     integrals: np.ndarray  # (frames + 1, BINS + 1): the closeness to each pitch class, and lastly voicing.
 
     @classmethod
-    def of(cls, track: PitchTrack, without: Iterable[tuple[float, float]] = ()) -> "Melody":
+    def of(cls, track: PitchTrack, without: Iterable[tuple[float, float]] = ()) -> Melody:
         """The voice in a track, `without` that between some pairs of times in seconds."""
         times, pitch, hop = np.asarray(track.times, float), sung_pitch(track), hop_of(track)
         for start, end in without:

@@ -26,7 +26,7 @@ class Reading:
     """Whether to use takes with backing, noise, heavy compression, gating or reverberation whatever else there is."""
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Reading":
+    def of(cls, options: Mapping[str, Any]) -> Reading:
         """From a call's keyword arguments, all of which must be fields."""
         known = [field.name for field in fields(cls)]
         for name in options.keys() - known:

@@ -18,13 +18,13 @@ class Estimate:
     songs: int
 
     @classmethod
-    def of(cls, songs: np.ndarray, limits: tuple[float, float]) -> "Estimate":
+    def of(cls, songs: np.ndarray, limits: tuple[float, float]) -> Estimate:
         """Student's interval for one singer, from a value for each song."""
         low, mean, high = np.clip(mean_with_interval(songs), *limits).tolist()
         return cls(mean, low, high, len(songs))
 
     @classmethod
-    def of_difference(cls, first: np.ndarray, second: np.ndarray) -> "Estimate":
+    def of_difference(cls, first: np.ndarray, second: np.ndarray) -> Estimate:
         """Student's interval for one singer less another. It takes them to vary alike between songs."""
         difference, songs = float(first.mean() - second.mean()), len(first) + len(second)
         squares = len(first) * first.var(dtype=float) + len(second) * second.var(dtype=float)
@@ -33,7 +33,7 @@ class Estimate:
             reach = float(_reach(squares / (songs - 2) * (1 / len(first) + 1 / len(second)), songs - 2))
         return cls(difference, difference - reach, difference + reach, songs)
 
-    def negated(self) -> "Estimate":
+    def negated(self) -> Estimate:
         """A difference the other way round."""
         return Estimate(-self.value, -self.high, -self.low, self.songs)
 

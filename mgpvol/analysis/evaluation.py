@@ -43,7 +43,7 @@ class Scores:
     below: tuple[float, ...]
 
     @classmethod
-    def of(cls, predictions: Sequence[Predictive], truths: Sequence[np.ndarray]) -> "Scores":
+    def of(cls, predictions: Sequence[Predictive], truths: Sequence[np.ndarray]) -> Scores:
         """Pooled over the frames of several takes."""
         mean = np.concatenate([prediction.mean for prediction in predictions])
         quantiles = np.hstack([prediction.quantile(LEVELS) for prediction in predictions])
@@ -51,7 +51,7 @@ class Scores:
         return cls.of_quantiles(np.concatenate(truths), mean, quantiles, float(densities.mean()))
 
     @classmethod
-    def of_quantiles(cls, truth: np.ndarray, mean: np.ndarray, quantiles: np.ndarray, log_density: float) -> "Scores":
+    def of_quantiles(cls, truth: np.ndarray, mean: np.ndarray, quantiles: np.ndarray, log_density: float) -> Scores:
         """From a forecast's mean as (frames,), and its quantiles at LEVELS as (levels, frames)."""
         excess = truth - quantiles
         pinball = excess * (LEVELS[:, None] - (excess < 0))

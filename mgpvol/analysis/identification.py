@@ -24,7 +24,7 @@ class _Discriminant:
     whitening: np.ndarray
 
     @classmethod
-    def of(cls, singers: Sequence[np.ndarray], scales: np.ndarray) -> "_Discriminant":
+    def of(cls, singers: Sequence[np.ndarray], scales: np.ndarray) -> _Discriminant:
         standard = _scatter(singers) / scales
         covariance = ledoit_wolf(standard)[0] + LEAST_SHRINKAGE * np.eye(len(scales))
         covariance /= covariance.diagonal().mean()
@@ -48,7 +48,7 @@ class Identifier:
     """What one passage adds to that, which averages out over several."""
 
     @classmethod
-    def of(cls, singers: Mapping[str, Habits]) -> "Identifier | None":
+    def of(cls, singers: Mapping[str, Habits]) -> Identifier | None:
         """None unless the manner of every singer is known."""
         passages, folds = [], []
         for habits in singers.values():

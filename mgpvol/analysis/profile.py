@@ -29,7 +29,7 @@ class Profile:
     remarks: tuple[str, ...]
 
     @classmethod
-    def of(cls, habits: Habits, remarks: Sequence[str] = ()) -> "Profile":
+    def of(cls, habits: Habits, remarks: Sequence[str] = ()) -> Profile:
         """`remarks` say where the habits come from, if that limits them."""
         by_song = habits.figures
         shown = [figure for figure in figures_with(habits.units) if figure.name in by_song]
@@ -38,7 +38,7 @@ class Profile:
         return cls(habits, figures, typical, (*(remarks or _missing(habits)), *_uncertainty(habits.songs)))
 
     @classmethod
-    def of_singer(cls, singer: Singer) -> "Profile":
+    def of_singer(cls, singer: Singer) -> Profile:
         """From the habits that a fit keeps, or else from what its training frames show."""
         if singer.habits is None:
             return cls.of(training_frames.habits_in(singer.model()), [training_frames.REMARK])

@@ -32,7 +32,7 @@ class Trial:
     """Whether whole songs were held out, and not the end of the only one."""
 
     @classmethod
-    def of(cls, takes: Sequence[Take], target: Target) -> "Trial":
+    def of(cls, takes: Sequence[Take], target: Target) -> Trial:
         """`evaluate` would refit for each fold, and on all the singing, which is minutes for a folder of singers."""
         songs = list(dict.fromkeys(take.song for take in takes))
         if len(songs) > 1:

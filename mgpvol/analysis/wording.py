@@ -22,7 +22,7 @@ WIDTH = 110
 NOBODY = "none of these"
 
 
-def comparison_text(comparison: "Comparison") -> str:
+def comparison_text(comparison: Comparison) -> str:
     """The figures, their differences, what limits them, and the singer of each take."""
     profiles = list(comparison.profiles.items())
     groups = [dict(profiles[first : first + SIDE_BY_SIDE]) for first in range(0, len(profiles), SIDE_BY_SIDE)]
@@ -41,7 +41,7 @@ def with_interval(figure: Figure, estimate: Estimate | None) -> str:
     return value if np.isnan(estimate.low) else f"{value} ({low} to {high})"
 
 
-def difference_sentences(comparison: "Comparison") -> list[str]:
+def difference_sentences(comparison: Comparison) -> list[str]:
     """A heading and then the significant differences, where there are few enough singers to list them."""
     if len(comparison.profiles) > SIDE_BY_SIDE:
         return ["There are too many pairs of singers to list their differences; mgpvol compare --json gives them all."]
@@ -57,7 +57,7 @@ def difference_sentences(comparison: "Comparison") -> list[str]:
     return [heading, *sentences] if tested else []
 
 
-def limits(comparison: "Comparison") -> list[str]:
+def limits(comparison: Comparison) -> list[str]:
     """The remarks, and why some singers have figures that others lack."""
     scored = {any(figure.side == SCORE for figure in profile.figures) for profile in comparison.profiles.values()}
     unscored = "Figures against the score need scores. The others come from the sound alone, with or without them."
@@ -107,4 +107,4 @@ def _sentences(sentences: Sequence[str]) -> str:
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) + 3 for column in zip_longest(*rows, fillvalue="")]
-    return "\n".join("".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows)

@@ -1,5 +1,7 @@
 """Fitting and loading models of singers."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,7 +43,7 @@ def fit(folder: PathLike, preset: str = "default", *, checkpoint: PathLike | Non
     return replace(singer, sources=take_files(folder), habits=Habits.of(takes, plan.targets))
 
 
-def load(path: PathLike) -> "Singer | GPMixture":
+def load(path: PathLike) -> Singer | GPMixture:
     """Open what `Singer.save` or `GPMixture.save` wrote, in this release or an earlier one.
 
     "nit" and "pjs" are ready-made singers, unless a file has that name.

@@ -34,7 +34,7 @@ class Plan:
         contexts: Contexts = 3,
         progress: bool = True,
         **settings: Any,
-    ) -> "Plan":
+    ) -> Plan:
         """Sort the options that `fit` describes. Mistakes in them are found here, before any audio is read."""
         choose_preset(preset, PRESETS)
         reading = {field.name: settings.pop(field.name) for field in fields(Reading) if field.name in settings}

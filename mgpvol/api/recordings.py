@@ -1,5 +1,7 @@
 """What can be done with one recording, given the pitch tracker."""
 
+from __future__ import annotations
+
 import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -35,7 +37,7 @@ def transcribe(audio: PathLike, *, channel: int | None = None, keep_damaged: boo
 
 
 def apply(
-    singer: "Singer",
+    singer: Singer,
     score: PathLike | Score | None,
     audio: PathLike,
     out: PathLike,

@@ -50,7 +50,7 @@ def spectral_damage(samples: np.ndarray, pitch: np.ndarray) -> set[Damage] | Non
     frames = framed(samples)
     pitch = pitch[(np.arange(len(frames)) * STEP_SECONDS / HOP).astype(int)]
     count = max(round(len(samples) / RATE / PASSAGE_SECONDS), 1)
-    passages = map(Passage, np.array_split(frames, count), np.array_split(pitch, count))
+    passages = map(Passage, np.array_split(frames, count), np.array_split(pitch, count), strict=True)
     verdicts = [verdict for verdict in map(_verdict, passages) if verdict is not None]
     votes = Counter(damage for verdict in verdicts for damage in verdict)
     return {damage for damage in votes if votes[damage] > SPOILT_SHARE * len(verdicts)} if verdicts else None

@@ -19,7 +19,7 @@ class Frames:
     note: np.ndarray
 
     @classmethod
-    def of(cls, score: Score) -> "Frames":
+    def of(cls, score: Score) -> Frames:
         """Every frame inside the score's notes."""
         first, stop = frame_bounds(score)
         note = np.repeat(np.arange(len(score)), stop - first)
@@ -31,7 +31,7 @@ class Frames:
     def __len__(self) -> int:
         return len(self.number)
 
-    def only(self, kept: np.ndarray) -> "Frames":
+    def only(self, kept: np.ndarray) -> Frames:
         """The frames that a mask keeps."""
         return Frames(self.number[kept], self.note[kept])
 

@@ -28,7 +28,7 @@ class Recording:
     rate = RATE
 
     @classmethod
-    def read(cls, path: PathLike, tracker: Tracker, channel: int | None = None) -> "Recording":
+    def read(cls, path: PathLike, tracker: Tracker, channel: int | None = None) -> Recording:
         """One `channel` of a file, counted from 0, or the mean of all."""
         return cls(Path(path), read_samples(path, channel), tracker)
 

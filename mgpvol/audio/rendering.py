@@ -67,7 +67,7 @@ def _subtype(source: AudioFile) -> str:
     """soundfile's name for the source's type of sample. A lossy codec has none of its own."""
     if source.codec.name.startswith("pcm_s32"):  # The type of the decoded samples does not tell 32 bits from 24.
         return "PCM_32"
-    if not source.codec.codec.lossless:
+    if not source.codec.codec.lossless or source.codec.format is None:
         return USUAL_SUBTYPE
     return SUBTYPES.get(source.codec.format.packed.name, USUAL_SUBTYPE)
 

@@ -41,7 +41,7 @@ class Silences:
     after: np.ndarray
 
     @classmethod
-    def of(cls, samples: np.ndarray, singing_db: float) -> "Silences":
+    def of(cls, samples: np.ndarray, singing_db: float) -> Silences:
         """Those in mono samples at 16 kHz, whose singing has an RMS of `singing_db` re full scale."""
         # Variance, not power, so that a held sample is silent too.
         blocks = samples[: len(samples) // BLOCK * BLOCK].reshape(-1, BLOCK)

@@ -22,7 +22,7 @@ class SungNotes:
     voiced: Frames
 
     @classmethod
-    def of(cls, score: Score, pitch: np.ndarray) -> "SungNotes":
+    def of(cls, score: Score, pitch: np.ndarray) -> SungNotes:
         """`pitch` is the take's MIDI pitch every 10 ms, NaN where there is no voice."""
         frames, (first, stop) = Frames.of(score), frame_bounds(score)
         lead = _usual_lead(frames.number, score.pitch[frames.note], pitch)

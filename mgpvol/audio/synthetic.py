@@ -89,5 +89,5 @@ def random_tune(rng: np.random.Generator, phrases: int = 4) -> Score:
     onset = np.cumsum(duration) - duration + rest * rests_before
     up_and_down = np.r_[SCALE, SCALE[::-1]]  # A walk around this turns back at the ends of the scale.
     walk = rng.integers(len(SCALE)) + np.cumsum(rng.choice(steps, len(duration)))
-    lyric = [rng.choice(list(CONSONANT_DIPS)) + rng.choice(list("aeiou")) for _ in duration]
+    lyric = [f"{rng.choice(list(CONSONANT_DIPS))}{rng.choice(list('aeiou'))}" for _ in duration]
     return Score(onset, duration, up_and_down[walk % len(up_and_down)], lyric)

@@ -41,7 +41,7 @@ _FFMPEG_OPTIONS = {
 class AudioFile:
     """A file's first audio stream: `channels` at `samplerate` Hz. Its methods have soundfile's names."""
 
-    def __init__(self, path: Path, container: "InputContainer") -> None:
+    def __init__(self, path: Path, container: InputContainer) -> None:
         codec = container.streams.audio[0].codec_context if container.streams.audio else None
         if codec is None or not codec.sample_rate:
             raise InputError(f"{path}: cannot be read as audio (it holds no sound); save it again as WAV or FLAC")
@@ -104,7 +104,7 @@ class AudioFile:
 
         self._decoded, self._held = self._decode(), AudioFifo()
 
-    def _decode(self) -> Iterator["AudioFrame"]:
+    def _decode(self) -> Iterator[AudioFrame]:
         from av import InvalidDataError
 
         packets = self._container.demux(self._stream)
@@ -116,7 +116,7 @@ class AudioFile:
             if self._container.format.name != "mp3" or any(packet.size for packet in packets):
                 raise
 
-    def _hold(self, frame: "AudioFrame") -> None:
+    def _hold(self, frame: AudioFrame) -> None:
         if (frame.sample_rate, frame.layout.nb_channels) != (self.samplerate, self.channels):
             raise InputError(f"{self.path}: the rate or the channels change part way; save it again as WAV or FLAC")
         frame.pts = None  # The queue would insist on exact times, which WebM rounds to milliseconds.
@@ -138,8 +138,8 @@ def open_audio(path: PathLike) -> Iterator[AudioFile]:
 
     path = existing_file(path)
     try:
-        # An absolute path is never taken for a URL. Tags are not used, and may be in any encoding.
-        with av.open(str(path.absolute()), container_options=_FFMPEG_OPTIONS, metadata_errors="ignore") as container:
+        # An absolute path is never taken for a URL.
+        with av.open(str(path.absolute()), container_options=_FFMPEG_OPTIONS) as container:
             yield AudioFile(path, container)
     except av.FFmpegError as error:
         raise InputError(f"{path}: cannot be read as audio ({error.strerror}); save it again as WAV or FLAC") from error
@@ -197,7 +197,7 @@ def _polarities(samples: np.ndarray) -> np.ndarray:
     return np.where(inverted, -1, 1).astype(np.float32)
 
 
-def _as_floats(frame: "AudioFrame", dtype: str) -> np.ndarray:
+def _as_floats(frame: AudioFrame, dtype: str) -> np.ndarray:
     """(samples, channels), from a decoder's own layout and type of number."""
     raw = frame.to_ndarray()
     samples = (raw.T if frame.format.is_planar else raw.reshape(frame.samples, -1)).astype(dtype, order="C")

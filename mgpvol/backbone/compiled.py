@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import scipy.linalg  # noqa: F401 (loads the BLAS that compiled code calls, so that the limit finds it)
@@ -12,14 +12,13 @@ import threadpoolctl
 from numba.core import event
 from numba.extending import overload_method, register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # Reordered sums vectorise. The other fast-math flags would break the handling of infinities.
 OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 LEAF_OPTIONS = OPTIONS | {"_nrt": False, "forceinline": True}
 COMPILING = "Compiling the sampler. This takes from 2 to 13 s, and only the first time."
 
 
-def compiled(function: Function, **options: Any) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile with numba, free of the GIL. The result is cached beside the source or else in the user's cache."""
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS, **options)(function))
@@ -27,17 +26,17 @@ def compiled(function: Function, **options: Any) -> Function:
         return cast(Function, numba.njit(nogil=True, **OPTIONS, **options)(function))
 
 
-def compiled_in_place(function: Function) -> Function:
+def compiled_in_place[Function: Callable[..., Any]](function: Function) -> Function:
     """`compiled`, for a function that makes no arrays. It counts no references, so it runs and compiles faster."""
     return compiled(function, _nrt=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """For a step whose source its callers take in. Any other callee is compiled alone, and again in each caller."""
     return compiled(function, inline="always")
 
 
-def compiled_leaf(function: Function) -> Function:
+def compiled_leaf[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function that makes no arrays. Compiled code inlines it and counts no references, which saves most of its
     cost. From Python it runs uncompiled.
     """

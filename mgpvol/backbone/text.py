@@ -75,5 +75,5 @@ def _decoded(data: bytes, name: str, errors: str) -> str:
         return data.decode(_SUPERSETS.get(codec, codec), errors)
     except UnicodeError as error:
         raise InputError(f"its text is not in {name}; name its encoding with --encoding") from error
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(f"{name[:40]!r} is not an encoding; name one such as utf-8, shift_jis or gbk") from None

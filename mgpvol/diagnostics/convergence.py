@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from mgpvol.diagnostics.trace import import_arviz
-
 AGREEING_RHAT = 1.05  # The usual bound for chains of modest length.
 LEAST_DRAWS = 4  # R-hat splits each chain in two, and needs a variance of each half.
 LARGEST_SHOWN = 99  # Stuck chains have an infinite R-hat.
@@ -85,8 +83,10 @@ def _rhat(series: np.ndarray) -> float:
 
 
 def _check(quantity: str, values: Any) -> Check:
+    import arviz
+
     with np.errstate(divide="ignore", invalid="ignore"):
-        ess = min((float(import_arviz().ess(series)) for series in _varying(values)), default=np.nan)
+        ess = min((float(arviz.ess(series)) for series in _varying(values)), default=np.nan)
     return Check(quantity, worst_rhat(values), ess)
 
 

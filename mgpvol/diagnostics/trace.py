@@ -1,12 +1,9 @@
-"""The one adapter to ArviZ, 0.x or 1.x. It needs neither torch nor Pyro."""
+"""The one adapter to ArviZ. It needs neither torch nor Pyro."""
 
 import io
-import tempfile
 import warnings
 from dataclasses import dataclass, field
-from types import ModuleType
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -48,31 +45,18 @@ class TraceArrays:
     """What the log likelihood has one value for."""
 
 
-def import_arviz() -> ModuleType:
-    """ArviZ, without its notice about version 1.0, and even where the user's cache folder cannot be written."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # We work with both versions.
-        try:
-            import arviz
-        except OSError:  # 0.23 notes in the cache folder that it has given the notice, and fails if it cannot.
-            with tempfile.TemporaryDirectory() as folder, patch("platformdirs.user_cache_dir", return_value=folder):
-                import arviz
-    return arviz
-
-
 def to_arviz(arrays: TraceArrays) -> Any:
-    """InferenceData under ArviZ 0.x, and a DataTree under 1.x."""
-    arviz = import_arviz()
+    """The trace as an xarray DataTree."""
+    import arviz
+
     groups = dict(arrays.groups)
     # ArviZ gives one name the same dimensions in every group, and the log likelihood's y may have others.
     by_unit = {"log_likelihood": groups.pop("log_likelihood")} if "log_likelihood" in groups else {}
 
     def converted(some: dict[str, dict[str, np.ndarray]], **dimensions: list[str]) -> Any:
-        labels = {"dims": DIMENSIONS | arrays.dimensions | dimensions, "coords": arrays.coordinates}
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*chain.*draw")  # Its guess that the two axes were swapped.
-            is_old = arviz.__version__.startswith("0.")
-            return arviz.from_dict(**some, **labels) if is_old else arviz.from_dict(some, **labels)
+            return arviz.from_dict(some, dims=DIMENSIONS | arrays.dimensions | dimensions, coords=arrays.coordinates)
 
     trace = converted(groups)
     if by_unit:
@@ -84,7 +68,7 @@ def to_arviz(arrays: TraceArrays) -> Any:
 def write_trace(path: PathLike, trace: Any) -> None:
     """Write netCDF, which `arviz.from_netcdf` reads."""
     # HDF5 crashes on a full disk, so the file is made in memory.
-    tree, buffer = trace.to_datatree() if hasattr(trace, "to_datatree") else trace, io.BytesIO()
-    tree.to_netcdf(buffer, engine="h5netcdf")
+    buffer = io.BytesIO()
+    trace.to_netcdf(buffer, engine="h5netcdf")
     with atomic_write(path) as draft:
         draft.write_bytes(buffer.getbuffer())

@@ -36,7 +36,7 @@ class Checks:
         experts, new_experts = self.problem.expert_state(state), np.eye(gate.shape[1])[choose_components(gate, rng)]
         weights = np.array([new_experts, gate])
         moments = held_out(experts, state.assignment, self._links, weights > LEAST_ASKED)
-        afresh, in_turn = map(partial(self._predictive, sites, experts.noise()), weights, moments)
+        afresh, in_turn = map(partial(self._predictive, sites, experts.noise()), weights, moments, strict=True)
         return np.add.reduceat(in_turn.log_prob(data.y) - np.log(scale), np.flatnonzero(~self._links)), afresh
 
     def _predictive(

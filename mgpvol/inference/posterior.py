@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from mgpvol.storage.schema import stored
 CHUNK_ROWS = 2048  # These two bound the memory of a prediction, beyond that of its result.
 MOST_WORKSPACE_BYTES = 5e8
 PROBES = 50  # Enough to cover the inputs, and few enough that the worst R-hat is not mere chance.
-
-Row = TypeVar("Row")
 
 
 @stored("posterior", "model", "data", "sites", "statistics", "draws")
@@ -133,7 +131,7 @@ def stand_ins(basis: Basis, inputs: Inputs, count: int) -> np.ndarray:
     return np.random.default_rng(0).permuted(values, axis=0)
 
 
-def evenly_spaced(rows: Sequence[Row], count: int) -> list[Row]:
+def evenly_spaced[Row](rows: Sequence[Row], count: int) -> list[Row]:
     """At most `count` of the rows, ending with the last."""
     ends = np.ceil(np.linspace(0, len(rows), count + 1)[1:]).astype(int)
     return [rows[end - 1] for end in np.unique(ends)]

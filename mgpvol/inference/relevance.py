@@ -25,7 +25,7 @@ class Relevance:
     """Of predicting each of the rows that were used from the others."""
 
     @classmethod
-    def of(cls, x: np.ndarray, y: np.ndarray) -> "Relevance":
+    def of(cls, x: np.ndarray, y: np.ndarray) -> Relevance:
         """The most probable values, for standardised x of (rows, columns) and standardised y."""
         from scipy.optimize import minimize  # Slow to import, and not needed to predict.
 

@@ -54,7 +54,7 @@ class Basis:
     terms: tuple[Term, ...] = ()
 
     @classmethod
-    def of(cls, terms: "Basis | Iterable[Term]") -> "Basis":
+    def of(cls, terms: Basis | Iterable[Term]) -> Basis:
         """The sum of these terms."""
         return terms if isinstance(terms, Basis) else cls(tuple(terms))
 
@@ -63,7 +63,7 @@ class Basis:
         """Every column that a term uses."""
         return tuple(dict.fromkeys(column for factor in self._factors for column in factor.columns))
 
-    def covering(self, inputs: Inputs) -> "Basis":
+    def covering(self, inputs: Inputs) -> Basis:
         """Give each factor a basis that covers the inputs. Optional terms about which they say nothing are left out."""
         starts, shapes = self.runs(inputs)[:-1], {term.shape for term in self.terms}
         covered: dict[Factor, Factor] = {}
@@ -75,11 +75,11 @@ class Basis:
                 raise InputError(f"the term {term.name!r} is unknown or zero on every row; leave it out")
         return self._with_factors(covered)
 
-    def in_closed_form(self) -> "Basis":
+    def in_closed_form(self) -> Basis:
         """The same functions, with each factor `in_closed_form`."""
         return self._with_factors({factor: factor.in_closed_form() for factor in self._factors})
 
-    def _with_factors(self, new: Mapping[Factor, Factor]) -> "Basis":
+    def _with_factors(self, new: Mapping[Factor, Factor]) -> Basis:
         """With each factor replaced, and without the terms that have one for which there is no replacement."""
         terms = [
             replace(term, shape=term.shape and new[term.shape], contexts=tuple(new[one] for one in term.contexts))

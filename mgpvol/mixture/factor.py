@@ -1,5 +1,7 @@
 """One GPyTorch kernel on a finite basis: its leading eigenfunctions over the training inputs."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -32,11 +34,11 @@ class Features(NamedTuple):
     variance: np.ndarray
 
     @classmethod
-    def constant(cls, rows: int) -> "Features":
+    def constant(cls, rows: int) -> Features:
         """Those of the kernel k = 1."""
         return cls(np.ones((rows, 1)), np.ones(rows))
 
-    def times(self, other: "Features") -> "Features":
+    def times(self, other: Features) -> Features:
         """Those of the product of the two kernels."""
         return Features(row_products(self.values, other.values), self.variance * other.variance)
 
@@ -57,7 +59,7 @@ class Factor:
     points are training rows plus noise of standard deviation `blur` in each column, if a file must give no row away.
     """
 
-    kernel: "Kernel | ClosedForm"
+    kernel: Kernel | ClosedForm
     columns: Columns
     embedding: np.ndarray | None = None
     tolerance: float = 0.02
@@ -70,7 +72,7 @@ class Factor:
     def __post_init__(self) -> None:
         object.__setattr__(self, "columns", as_columns(self.columns))
 
-    def covering(self, inputs: Inputs, counted: Rows = slice(None)) -> "Factor | None":
+    def covering(self, inputs: Inputs, counted: Rows = slice(None)) -> Factor | None:
         """This factor with a basis that covers the inputs, or None where they tell nothing about it.
 
         The average is over the `counted` rows.
@@ -92,7 +94,7 @@ class Factor:
         inputs.evaluated[found] = found._with_unknown(features), place
         return found
 
-    def in_closed_form(self) -> "Factor":
+    def in_closed_form(self) -> Factor:
         """The same basis, for predicting only. It needs no torch if its kernel is one of the usual ones."""
         from mgpvol.mixture.kernels import closed_form
 
@@ -141,7 +143,7 @@ class Factor:
         return distinct, np.repeat(place, np.diff(bounds))
 
 
-def _covariance(kernel: "Kernel | ClosedForm") -> Covariance:
+def _covariance(kernel: Kernel | ClosedForm) -> Covariance:
     if isinstance(kernel, ClosedForm):
         return kernel
     from mgpvol.mixture.kernels import covariance

@@ -32,7 +32,7 @@ class Inputs:
         _check_distinct(self.names)
 
     @classmethod
-    def of(cls, X: Any, names: Columns = ()) -> "Inputs":
+    def of(cls, X: Any, names: Columns = ()) -> Inputs:
         """From a data frame, or an array of (rows, columns) or (rows,).
 
         `names` are the columns wanted, if a model has fixed them. A data frame may have them in any order.
@@ -87,19 +87,19 @@ class Inputs:
         """The values in standard deviations from their columns' means, and 0 where they are unknown."""
         return np.nan_to_num((self.values - np.nanmean(self.values, axis=0)) / self.scales(self.names))
 
-    def rows(self, rows: slice | np.ndarray) -> "Inputs":
+    def rows(self, rows: slice | np.ndarray) -> Inputs:
         """Some of the rows."""
         return Inputs(self.values[rows], self.names)
 
-    def filled(self, stand_ins: np.ndarray) -> "Inputs":
+    def filled(self, stand_ins: np.ndarray) -> Inputs:
         """The table with these values, as (columns,) or (frames, columns), in place of any that are unknown."""
         return Inputs(np.where(np.isnan(self.values), stand_ins, self.values), self.names)
 
-    def appended(self, columns: Mapping[str, np.ndarray]) -> "Inputs":
+    def appended(self, columns: Mapping[str, np.ndarray]) -> Inputs:
         """The same rows with further columns."""
         return Inputs(np.column_stack([self.values, *columns.values()]), (*self.names, *columns), self.evaluated)
 
-    def replaced(self, columns: Columns, values: np.ndarray) -> "Inputs":
+    def replaced(self, columns: Columns, values: np.ndarray) -> Inputs:
         """The table with new values in some columns."""
         changed = self.values.copy()
         changed[:, [self.place(column) for column in columns]] = values
@@ -116,7 +116,7 @@ class Data:
     groups: np.ndarray | None = None
 
     @classmethod
-    def of(cls, X: Any, y: ArrayLike, groups: ArrayLike | None = None, names: Columns = ()) -> "Data":
+    def of(cls, X: Any, y: ArrayLike, groups: ArrayLike | None = None, names: Columns = ()) -> Data:
         """Check and convert what a user gave. `names` are as for `Inputs.of`."""
         inputs, outputs = Inputs.of(X, names), as_matrix(y, "y")
         if outputs.shape != (len(inputs), 1) or np.isnan(outputs).any():
@@ -132,11 +132,11 @@ class Data:
         """Whether each frame follows another of its group."""
         return links_of(self.groups, len(self))
 
-    def uncached(self) -> "Data":
+    def uncached(self) -> Data:
         """The same frames, for work whose evaluated bases are too large to keep afterwards."""
         return self.rows(slice(None))
 
-    def rows(self, rows: slice | np.ndarray) -> "Data":
+    def rows(self, rows: slice | np.ndarray) -> Data:
         """Some of the frames."""
         return Data(self.inputs.rows(rows), self.y[rows], None if self.groups is None else self.groups[rows])
 

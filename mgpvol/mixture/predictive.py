@@ -33,7 +33,7 @@ class Predictive:
         """The mean, for code that wants a point prediction, such as scikit-learn's metrics."""
         return np.array(self.mean, dtype)
 
-    def __getitem__(self, frames: slice | np.ndarray) -> "Predictive":
+    def __getitem__(self, frames: slice | np.ndarray) -> Predictive:
         return type(self)(self.weights[frames], self.means[frames], self.scales[frames])
 
     @cached_property
@@ -85,7 +85,7 @@ class Predictive:
         densities = heights - 0.5 * self._scores(values) ** 2
         return logsumexp(densities, axis=1) if densities.shape[1] > 1 else densities[:, 0]
 
-    def transformed(self, shift: ArrayLike, scale: ArrayLike) -> "Predictive":
+    def transformed(self, shift: ArrayLike, scale: ArrayLike) -> Predictive:
         """The distribution of shift + scale · y. Each is one number, or one for each frame."""
         shift, scale = np.reshape(shift, (-1, 1)), np.reshape(scale, (-1, 1))
         return Predictive(self.weights, shift + scale * self.means, scale * self.scales)
@@ -94,7 +94,7 @@ class Predictive:
         """y, from values on the scale on which the components are normal."""
         return values
 
-    def widened(self, variance: np.ndarray) -> "Predictive":
+    def widened(self, variance: np.ndarray) -> Predictive:
         """The distribution of y plus independent normal noise, whose variance is given for each frame."""
         return Predictive(self.weights, self.means, np.sqrt(self.scales**2 + variance[:, None]))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pyro
 import pyro.distributions as dist
 import torch
+from pyro.distributions.torch_distribution import TorchDistributionMixin
 from torch import Tensor
 from torch.distributions import constraints
 
@@ -38,7 +39,7 @@ class VariancePrior:
         """The variance at the median."""
         return self.floor + np.asarray(self.median)
 
-    def scaled(self, factor: float) -> "VariancePrior":
+    def scaled(self, factor: float) -> VariancePrior:
         """The prior on `factor` times the variance."""
         median = np.multiply(self.median, factor).tolist()
         return replace(self, median=tuple(median) if np.ndim(median) else median)
@@ -52,7 +53,7 @@ class VariancePrior:
         return pyro.sample(name, prior.mask(self.spread is not None))
 
 
-def above(floor: float, excess: dist.TorchDistribution) -> dist.TorchDistribution:
+def above(floor: float, excess: TorchDistributionMixin) -> TorchDistributionMixin:
     """The distribution of floor + excess."""
     return _Shifted(floor, excess) if floor else excess
 
@@ -60,7 +61,7 @@ def above(floor: float, excess: dist.TorchDistribution) -> dist.TorchDistributio
 class _Shifted(dist.TransformedDistribution):
     """Unlike its parent it knows its lower bound, which Pyro's automatic guides and NUTS need."""
 
-    def __init__(self, floor: float, excess: dist.TorchDistribution) -> None:
+    def __init__(self, floor: float, excess: TorchDistributionMixin) -> None:
         self.floor = floor
         super().__init__(excess, dist.transforms.AffineTransform(floor, 1))
 
@@ -68,5 +69,5 @@ class _Shifted(dist.TransformedDistribution):
     def support(self) -> constraints.Constraint:
         return constraints.greater_than(self.floor)
 
-    def expand(self, batch_shape: torch.Size, _instance: None = None) -> "_Shifted":
+    def expand(self, batch_shape: torch.Size, _instance: None = None) -> _Shifted:
         return _Shifted(self.floor, self.base_dist.expand(batch_shape))

@@ -70,7 +70,7 @@ class Effects(Mapping[str, Effect]):
         rest = [f"and {len(self) - SHOWN} smaller terms"] if len(self) > SHOWN else []
         return "\n".join([f"Each term's standard deviation in {self.unit}, with its 90% interval", table, *rest])
 
-    def table(self) -> "pandas.DataFrame":
+    def table(self) -> pandas.DataFrame:
         """A row for each term, with its `size` and that size's `low` and `high` ends."""
         import pandas
 

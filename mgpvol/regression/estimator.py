@@ -98,7 +98,7 @@ class GPMixture:
         return float(self.predict(X).log_prob(as_matrix(y, "y")).mean())
 
     def to_arviz(self, checks: bool = True) -> Any:
-        """The trace, as InferenceData under ArviZ 0.x and a DataTree under 1.x.
+        """The trace, as an xarray DataTree for ArviZ.
 
         Without `checks` it leaves out the log likelihood, the replicates and the prior, which take most of the time.
         """

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,7 +41,6 @@ DISAGREEMENT = (
 GROWTH = 0.3  # The share by which the kept samples grow, each time that the chains are found to disagree.
 LEAST_NOISE = 1e-6  # Of y's variance. It keeps covariances invertible.
 
-Kind = TypeVar("Kind", bound=Posterior | StatePosterior)
 _SUBJECT = ContextVar("subject", default="")
 
 
@@ -57,7 +56,7 @@ def named_in_warnings(name: str) -> Iterator[None]:
 
 @stored("fitted mixture", "posterior", "engine", "centre", "scale")
 @dataclass(frozen=True, eq=False)
-class FittedMixture(Generic[Kind]):
+class FittedMixture[Kind: Posterior | StatePosterior]:
     """The posterior of a model of (y − centre) / scale. `model(X, y, groups)` is the Pyro model on its data."""
 
     posterior: Kind
@@ -74,7 +73,7 @@ class FittedMixture(Generic[Kind]):
         progress: bool = True,
         checkpoint: PathLike | None = None,
         typical: Data | None = None,
-    ) -> "FittedMixture[Posterior]":
+    ) -> FittedMixture[Posterior]:
         """Standardise y, tune the model to the data, and run the engine.
 
         If there are outliers, the data without them are `typical`. Those set the units and tune the model.
@@ -99,7 +98,7 @@ class FittedMixture(Generic[Kind]):
         units: tuple[float, float],
         progress: bool = True,
         checkpoint: PathLike | None = None,
-    ) -> "FittedMixture[Any]":
+    ) -> FittedMixture[Any]:
         """Run the engine on a model that covers the data. `units` are the centre and the scale that y was given."""
         check_trace_size(len(data), engine)
         posterior: Posterior | StatePosterior

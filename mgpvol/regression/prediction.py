@@ -22,7 +22,7 @@ class Prediction(Predictive):
     groups: np.ndarray | None
 
     @classmethod
-    def of(cls, fitted: FittedMixture, inputs: Inputs, groups: np.ndarray | None) -> "Prediction":
+    def of(cls, fitted: FittedMixture, inputs: Inputs, groups: np.ndarray | None) -> Prediction:
         """For groups that were not seen in training."""
         found = fitted.predict(inputs, groups)
         return cls(found.weights, found.means, found.scales, fitted, inputs, groups)

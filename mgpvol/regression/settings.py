@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import fields
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any
 
 from mgpvol.backbone.errors import InputError
 from mgpvol.backbone.files import PathLike
@@ -19,7 +19,6 @@ from mgpvol.regression.fitted import FittedMixture
 
 MOST_CHAINS = 64  # Each repeats the warm-up, and adds its samples to the file.
 
-Preset = TypeVar("Preset")
 Values = Mapping[str, Any]  # Of fields of ModelSettings and EngineSettings.
 
 
@@ -88,7 +87,7 @@ def columns_named_in(values: Values) -> list[str]:
     return [column for column in dict.fromkeys(columns) if isinstance(column, str)]
 
 
-def choose_preset(name: str, presets: Mapping[str, Preset]) -> Preset:
+def choose_preset[Preset](name: str, presets: Mapping[str, Preset]) -> Preset:
     """The preset of that name."""
     if name not in presets:
         raise InputError(f"preset={name!r}: choose one of {', '.join(presets)}")

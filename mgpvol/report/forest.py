@@ -22,7 +22,7 @@ class Forest:
     ticks: list[float]
 
     @classmethod
-    def of(cls, comparison: Comparison, figure: Figure) -> "Forest":
+    def of(cls, comparison: Comparison, figure: Figure) -> Forest:
         """For one of the comparison's figures."""
         estimates = {name: profile.figures.get(figure) for name, profile in comparison.profiles.items()}
         low, value, high = np.array([(one.low, one.value, one.high) for one in estimates.values() if one]).T

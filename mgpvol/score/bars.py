@@ -35,7 +35,7 @@ class Bars:
     runs: Sequence[Run] = (Run(1, 0.0, COMMON_TIME, math.inf),)
 
     @classmethod
-    def changing_at_bars(cls, lengths: Iterable[tuple[float, float]]) -> "Bars":
+    def changing_at_bars(cls, lengths: Iterable[tuple[float, float]]) -> Bars:
         """From the (bars before it, quarters in a bar) of each time signature."""
         changes, runs, start = _in_order(lengths), [], 0.0
         for (before, length), (until, _) in zip(changes, [*changes[1:], (math.inf, 0)], strict=True):
@@ -44,7 +44,7 @@ class Bars:
         return cls(runs)
 
     @classmethod
-    def changing_at_quarters(cls, lengths: Iterable[tuple[float, float]]) -> "Bars":
+    def changing_at_quarters(cls, lengths: Iterable[tuple[float, float]]) -> Bars:
         """From the (quarters before it, quarters in a bar) of each time signature, which always starts a bar."""
         changes, runs, number = _in_order(lengths), [], 1
         for (start, length), (end, _) in pairwise(changes):

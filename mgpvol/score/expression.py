@@ -97,7 +97,7 @@ class Amendment:
         """The `old` curve with the `new` one wherever it is `covered`. The crossfades lie inside those stretches."""
         return old + faded(times, covered) * (new if self.add else new - old)
 
-    def tuned(self, expression: Expression, score: Score, tuning: Tuning) -> "Retuning":
+    def tuned(self, expression: Expression, score: Score, tuning: Tuning) -> Retuning:
         """The drawn curve that makes the project sing the expression's pitch, but for the notes that are kept."""
         times, covered = tuning.times, self.covers(tuning.times, score)
         note, kept = nearest_note(score, times), np.zeros(len(score), bool)

@@ -79,7 +79,7 @@ class Score:
         """When each note ends, in seconds."""
         return self.onset + self.duration
 
-    def select(self, notes: np.ndarray | slice) -> "Score":
+    def select(self, notes: np.ndarray | slice) -> Score:
         """The score with only some of its notes, chosen by a mask, indices or a slice."""
         kept = np.arange(len(self))[notes]
         lyric = [self.lyric[i] for i in kept]
@@ -101,7 +101,7 @@ def check_count(notes: int) -> None:
 def _column(name: str, values: ArrayLike, count: int) -> np.ndarray:
     try:
         return np.array(values, float).reshape(count)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"there are {count} onsets; give one number for each as {name}") from None
 
 

@@ -87,7 +87,7 @@ class Song:
     bars: Bars | None = None
 
     @classmethod
-    def from_notes(cls, notes: Sequence[Note], tempo: Tempo, part: ChosenPart, bars: Bars | None) -> "Song":
+    def from_notes(cls, notes: Sequence[Note], tempo: Tempo, part: ChosenPart, bars: Bars | None) -> Song:
         """The song of notes that are timed in quarters."""
         with np.errstate(all="ignore"):  # Score refuses what overflows.
             onset = tempo.seconds([note.start for note in notes])

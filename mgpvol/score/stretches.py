@@ -26,7 +26,7 @@ def stretches(score: Score) -> Iterator[Stretch]:
     before = score.onset[np.maximum(firsts - NEIGHBOURS, 0)] - MARGIN
     after = score.offset[np.minimum(firsts + NEIGHBOURS, len(score) - 1)] + MARGIN
     reaches = zip([-np.inf, *before], [*after, np.inf], strict=True)
-    return map(Stretch, [-np.inf, *cuts], [*cuts, np.inf], reaches)
+    return map(Stretch, [-np.inf, *cuts], [*cuts, np.inf], reaches, strict=True)
 
 
 def between(places: np.ndarray, start: float, end: float) -> slice:

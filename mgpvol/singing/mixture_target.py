@@ -44,7 +44,7 @@ class MixtureTarget(TargetModel):
     def for_sharing(self) -> Self:
         raise InputError("only a model of states predicts without its takes; fit with the default preset and settings")
 
-    def voice(self, score: Score, frames: Frames) -> "CopulaVoice":
+    def voice(self, score: Score, frames: Frames) -> CopulaVoice:
         return CopulaVoice(self, score, frames, contexts(score, frames, self.fitted.model.columns))
 
     @cached_property
@@ -76,7 +76,7 @@ class CopulaVoice(Voice):
         return self._legato.sample(1, rng)[0]
 
     @cached_property
-    def _legato(self) -> "CopulaVoice":
+    def _legato(self) -> CopulaVoice:
         if not LEGATO.keys() & self.inputs.names:
             return self
         return CopulaVoice(self.model, self.score, self.frames, _legato_inputs(self.inputs))

@@ -30,7 +30,7 @@ class Motion:
     coefficients: np.ndarray
 
     @classmethod
-    def of(cls, takes: Sequence[Observations], predictions: Sequence[Predictive]) -> "Motion":
+    def of(cls, takes: Sequence[Observations], predictions: Sequence[Predictive]) -> Motion:
         """By Yule and Walker's equations, on the normal scores of takes under their predictions."""
         sums = USUAL_PAIRS * np.array([USUAL_CORRELATION ** np.arange(ORDER + 1), np.ones(ORDER + 1)])
         for take, predictive in zip(takes, predictions, strict=True):

@@ -17,7 +17,7 @@ class NoteFrames(NamedTuple):
     until: np.ndarray
 
     @classmethod
-    def of(cls, score: Score, frames: Frames) -> "NoteFrames":
+    def of(cls, score: Score, frames: Frames) -> NoteFrames:
         first, stop = frame_bounds(score)
         return cls(score, frames, (frames.number - first[frames.note]) * HOP, (stop[frames.note] - frames.number) * HOP)
 

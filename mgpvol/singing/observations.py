@@ -19,7 +19,7 @@ class Observations:
     song: str = ""
     """The name of the song, if it is known. Its takes are not independent."""
 
-    def only(self, kept: np.ndarray) -> "Observations":
+    def only(self, kept: np.ndarray) -> Observations:
         """The frames that a mask keeps. The whole score still gives them their context."""
         return replace(self, frames=self.frames.only(kept), values=self.values[kept])
 

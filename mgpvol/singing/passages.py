@@ -31,7 +31,7 @@ class Passages:
     changes: np.ndarray
 
     @classmethod
-    def of(cls, takes: Sequence[Observations], target: Target) -> "Passages":
+    def of(cls, takes: Sequence[Observations], target: Target) -> Passages:
         """From the notes that the target prefers, in some of the takes."""
         chosen, scores, timelines, ages = takes[:: math.ceil(len(takes) / MOST_TAKES)], [], [], []
         for take in chosen:

@@ -52,7 +52,7 @@ class QuantileMaps:
     shifts: np.ndarray
 
     @classmethod
-    def of(cls, places: Sequence[list[Place]], contours: Sequence[np.ndarray]) -> "QuantileMaps":
+    def of(cls, places: Sequence[list[Place]], contours: Sequence[np.ndarray]) -> QuantileMaps:
         """From each song's places and its contours: what was sung, with NaN where unvoiced, and then some takes."""
         maps = [_matched(place, contours) for place in zip(*places, strict=True)]
         return cls(*np.swapaxes(maps, 0, 1).astype(np.float32))

@@ -27,7 +27,7 @@ def rehearsed(takes: Sequence[Observations], voice_at: Callable[[Score], Voice])
     sung = [take.on(voice.frames) for take, voice in zip(some, voices, strict=True)]
     motion = Motion.of(some, [voice.predictive for voice in voices])
     ornaments = Ornaments(vibrato=VibratoHabit.of(takes))
-    if len(errors := np.concatenate(list(map(_mistuning, voices, sung)))) >= FEWEST_HELD:
+    if len(errors := np.concatenate(list(map(_mistuning, voices, sung, strict=True)))) >= FEWEST_HELD:
         ornaments = replace(ornaments, intonation=np.quantile(errors, LEVELS))
     count = min(math.ceil(DRAWN_FRAMES / sum(map(len, sung))), MOST_DRAWN)
 
@@ -39,7 +39,7 @@ def rehearsed(takes: Sequence[Observations], voice_at: Callable[[Score], Voice])
 
     maps = QuantileMaps.of([voice.melody.places for voice in voices], beside_takes(ornaments))
     ornaments = replace(ornaments, maps=maps)
-    swings = map(swings_in, [voice.frames for voice in voices], beside_takes(ornaments))
+    swings = map(swings_in, [voice.frames for voice in voices], beside_takes(ornaments), strict=True)
     return motion, replace(ornaments, gains=matched_gains(*map(np.concatenate, zip(*swings, strict=True))))
 
 

@@ -1,5 +1,7 @@
 """A singer: a model of each of their targets. Methods import what needs torch, as performing does without it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -52,7 +54,7 @@ class Singer:
         preset: str = "default",
         checkpoint: PathLike | None = None,
         **options: Any,
-    ) -> "Singer":
+    ) -> Singer:
         """Fit each target to takes that were read with its measure. `options` are those of `learn_target`."""
         from mgpvol.singing.learning import learn_target
 
@@ -80,7 +82,7 @@ class Singer:
         return tuple(model.target for model in self.models)
 
     @property
-    def fitted(self) -> "FittedMixture":
+    def fitted(self) -> FittedMixture:
         """The first target's Pyro model, data and posterior."""
         return self.model().training.fitted
 
@@ -131,7 +133,7 @@ class Singer:
         curve = self.predict(score, target="volume")
         return curve.target.gain_db(curve.phrasing)
 
-    def effects(self, target: str | None = None) -> "Effects":
+    def effects(self, target: str | None = None) -> Effects:
         """What each term of the trend adds to one target, in the unit in which it was learned, with 90% intervals."""
         from mgpvol.regression.effects import effects_of
 
@@ -139,7 +141,7 @@ class Singer:
         return effects_of(model.training.fitted, model.modelled.unit)
 
     def to_arviz(self, target: str | None = None, checks: bool = True) -> Any:
-        """One target's trace, as InferenceData under ArviZ 0.x and a DataTree under 1.x.
+        """One target's trace, as an xarray DataTree for ArviZ.
 
         Without `checks` it leaves out the log likelihood, the replicates and the prior, which take most of the time.
         """
@@ -151,7 +153,7 @@ class Singer:
         trace.groups["constant_data"] |= {"time": training.time, "take": np.array(self.takes)[training.take]}
         return to_arviz(trace)
 
-    def for_sharing(self) -> "Singer":
+    def for_sharing(self) -> Singer:
         """A small copy that performs just the same, and holds no trace, contours, notes, lyrics or names."""
         habits = self.habits and self.habits.without_contours()
         return replace(self, models=tuple(model.for_sharing() for model in self.models), takes=(), habits=habits)

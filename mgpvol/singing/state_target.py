@@ -28,7 +28,7 @@ class StateTarget(TargetModel):
     """`singer` is all that predicts. The rest is its training, which a copy for sharing lacks."""
 
     singer: StateSinger
-    fit: "FittedMixture | Deferred | None" = None
+    fit: FittedMixture | Deferred | None = None
     take: np.ndarray | None = None
     time: np.ndarray | None = None
 
@@ -42,7 +42,7 @@ class StateTarget(TargetModel):
         return cls(target, replace(singer, draws=draws, motion=motion, ornaments=ornaments), *training)
 
     @property
-    def fitted(self) -> "FittedMixture | None":
+    def fitted(self) -> FittedMixture | None:
         """The fit, which a file builds only now, as it needs torch."""
         return self.fit.value if isinstance(self.fit, Deferred) else self.fit
 

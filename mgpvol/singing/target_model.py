@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Training(NamedTuple):
     """A fit, whose row t lies in take number `take[t]`, at `time[t]` seconds."""
 
-    fitted: "FittedMixture"
+    fitted: FittedMixture
     take: np.ndarray
     time: np.ndarray
 

@@ -42,7 +42,7 @@ class VibratoHabit:
     spread: np.ndarray
 
     @classmethod
-    def of(cls, takes: Sequence[Observations]) -> "VibratoHabit | None":
+    def of(cls, takes: Sequence[Observations]) -> VibratoHabit | None:
         """From takes of pitch, or None if they show no vibrato."""
         rows = [(_features(take.score), list(sung_notes(take))) for take in takes]
         found = [(x[note], measure_vibrato(cents)) for x, notes in rows for note, _, cents in notes]

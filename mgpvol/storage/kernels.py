@@ -22,7 +22,7 @@ def describe_checked(kernel: Kernel) -> dict[str, Any]:
         same_values = torch.allclose(twin(points).to_dense(), kernel(points).to_dense(), rtol=1e-12, atol=0)
         # Distant points hide a short lengthscale, so the parameters are compared as well.
         same = same_values and _parameter_values(twin) == _parameter_values(kernel)
-    except (KeyError, RuntimeError, TypeError):
+    except KeyError, RuntimeError, TypeError:
         same = False
     if not same:
         raise InputError("a rebuilt kernel gives other values; use simpler kernels, with GPyTorch's own constraints")

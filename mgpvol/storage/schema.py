@@ -7,13 +7,11 @@ freely. A new key needs a default. Any other change needs a new FORMAT_VERSION a
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from mgpvol.backbone.errors import InputError
 
 KIND, FORMAT_VERSION = "mgpvol", 2
-
-Class = TypeVar("Class", bound=type)
 
 
 @dataclass(eq=False)
@@ -55,7 +53,7 @@ class Layout:
 LAYOUTS: dict[str, Layout] = {}
 
 
-def stored(kind: str, /, *keys: str, **renamed: str) -> Callable[[Class], Class]:
+def stored[Class: type](kind: str, /, *keys: str, **renamed: str) -> Callable[[Class], Class]:
     """Let model files hold a class, as a record of this `kind`.
 
     Each of `keys` is an attribute that the constructor takes by name. `key="attribute"` stores one under another name.

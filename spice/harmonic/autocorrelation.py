@@ -24,7 +24,7 @@ class Search(NamedTuple):
     shortest: np.ndarray
     longest: np.ndarray
 
-    def of(self, rows: np.ndarray, step: int = 1) -> "Search":
+    def of(self, rows: np.ndarray, step: int = 1) -> Search:
         """For these frames only, if they hold every `step`-th sample."""
         return Search(*(samples[rows] / step for samples in self))
 

@@ -55,7 +55,7 @@ class Corpus:
             if seconds <= 0:
                 return
 
-    def split(self) -> tuple["Corpus", "Corpus"]:
+    def split(self) -> tuple[Corpus, Corpus]:
         """The pieces to train on, and a few from among them to check the result with."""
         first = min(HELD_OUT_EVERY, len(self.pieces)) // 2
         held_out = self.pieces[first::HELD_OUT_EVERY]

@@ -144,7 +144,7 @@ def _noise(rng: np.random.Generator) -> np.ndarray:
     if rng.random() < GUSTY:
         spacing = np.exp(rng.uniform(*np.log(GUST_SAMPLES)))
         source *= np.exp(rng.uniform(0, 2) * wander(SPAN, spacing, rng))
-    response = _colour(rng.choice([0, 4, 9]), rng) * 2 ** (-_OCTAVES * rng.uniform(*NOISE_SLOPES))
+    response = _colour(float(rng.choice([0, 4, 9])), rng) * 2 ** (-_OCTAVES * rng.uniform(*NOISE_SLOPES))
     noise = fft.irfft(fft.rfft(source) * response * (_OCTAVES > 0))
     if rng.random() < HUMMING:
         hum = play(np.full(SPAN, rng.choice(HUM_HERTZ)), rng)

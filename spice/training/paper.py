@@ -67,7 +67,7 @@ class PaperObjective:
 
     def _frames(self, audio: np.ndarray, rng: np.random.Generator) -> Tensor:
         """(versions, frames, bins): a piece's louder frames, clean and, if there is backing, mixed with it."""
-        voice = transpose(audio, rng.choice(list(OCTAVE_CHANCES), p=list(OCTAVE_CHANCES.values())))
+        voice = transpose(audio, float(rng.choice(list(OCTAVE_CHANCES), p=list(OCTAVE_CHANCES.values()))))
         versions = [voice]
         if self.backing:
             music = np.resize(next(self.backing.draw(0, rng)), len(voice))

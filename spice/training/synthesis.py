@@ -74,7 +74,7 @@ def synthetic_backing(rng: np.random.Generator) -> np.ndarray:
 def play(hertz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A tone of unit RMS and random timbre that follows `hertz`, given for every sample."""
     below_nyquist = max(int(0.49 * RATE / hertz.max()), 1)
-    numbers = np.arange(min(below_nyquist, rng.choice(HARMONIC_COUNTS))) + 1
+    numbers = np.arange(min(below_nyquist, int(rng.choice(HARMONIC_COUNTS)))) + 1
     raggedness = amplitude(rng.uniform(0, RAGGED_DECIBELS) * rng.normal(size=len(numbers)))
     amplitudes = raggedness * numbers ** -rng.uniform(0, STEEPEST_SLOPE)
     if rng.random() < HOLLOW_SHARE:

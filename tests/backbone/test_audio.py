@@ -75,6 +75,17 @@ def test_a_tag_or_padding_at_the_end_of_an_mp3_is_harmless(tmp_path, tag):
     np.testing.assert_array_equal(read_audio(path, RATE)[: len(expected)], expected)
 
 
+@pytest.mark.parametrize("name", ["a.wav", "a.flac"])
+def test_a_title_that_is_not_utf_8_is_harmless(tmp_path, name):
+    with soundfile.SoundFile(path := tmp_path / name, "w", RATE, 1) as file:
+        file.title = "SAKURA"
+        file.write(chirp(1))
+    expected, content = read_audio(path, RATE), path.read_bytes()
+    assert b"SAKURA" in content
+    path.write_bytes(content.replace(b"SAKURA", "さくら".encode("cp932")))
+    np.testing.assert_array_equal(read_audio(path, RATE), expected)
+
+
 @pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW"])
 @pytest.mark.parametrize("channels", [1, 2, 11])
 def test_samples_are_those_that_libsndfile_reads(tmp_path, subtype, channels):

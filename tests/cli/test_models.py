@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import arviz
 import numpy as np
 import pytest
 import soundfile
@@ -12,7 +13,6 @@ from matplotlib.image import imread
 
 import mgpvol
 from mgpvol.cli import main
-from mgpvol.diagnostics.trace import import_arviz
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_fit_predict_and_diagnose_with_the_papers_preset(run, takes_folder, unse
     assert imread("curve.png").std() > 0
     status, report, _ = run("diagnose", "m.mgpvol", "-o", "trace.nc")
     assert (status, "R-hat" in report, "stochastic EM" in report) == (0, True, True)
-    assert import_arviz().from_netcdf("trace.nc").posterior["weights"].shape == (2, 4, 20, 30)
+    assert arviz.from_netcdf("trace.nc").posterior["weights"].shape == (2, 4, 20, 30)
     assert {path.name for path in tmp_path.iterdir()} == {"m.mgpvol", "curve.csv", "curve.png", "trace.nc"}
 
 

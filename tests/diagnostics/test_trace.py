@@ -1,17 +1,10 @@
-"""The ArviZ adapter. These need only ArviZ, so that they can run against 0.x and 1.x alike."""
-
-import os
-import subprocess
-import sys
-
+import arviz
 import matplotlib
 import numpy as np
 import pytest
 
 from mgpvol.diagnostics.convergence import diagnose, worst_rhat
-from mgpvol.diagnostics.trace import TraceArrays, import_arviz, to_arviz, write_trace
-
-arviz = import_arviz()
+from mgpvol.diagnostics.trace import TraceArrays, to_arviz, write_trace
 
 
 def trace_with(chains=4, draws=400, probe_gap=0.0, lp_gap=0.0, **attributes):
@@ -50,8 +43,7 @@ def test_dimensions_are_named_and_survive_netcdf(tmp_path):
 def test_summary_and_loo():
     trace = trace_with()
     assert len(arviz.summary(trace, var_names=["probe"])) == 5
-    loo = arviz.loo(trace)
-    elpd = loo.elpd_loo if arviz.__version__.startswith("0.") else loo.elpd
+    elpd = arviz.loo(trace).elpd
     assert elpd == pytest.approx(-np.log(np.exp(-trace.log_likelihood["y"].values).mean(axis=(0, 1))).sum(), abs=0.05)
 
 
@@ -83,16 +75,8 @@ def test_the_verdict(options, words):
     assert words in str(diagnose(trace_with(**options)))
 
 
-def test_arviz_is_imported_where_no_cache_folder_can_be_made(tmp_path):
-    (tmp_path / "file").touch()
-    code = "from mgpvol.diagnostics.trace import import_arviz; print(import_arviz().rhat.__name__)"
-    folders = {"XDG_CACHE_HOME": str(tmp_path / "file"), "MPLCONFIGDIR": matplotlib.get_cachedir()}
-    result = subprocess.run([sys.executable, "-c", code], env=os.environ | folders, capture_output=True, text=True)
-    assert result.stdout.split() == ["rhat"], result.stderr
-
-
 @pytest.mark.parametrize("draws", [4, 31, 200])
 def test_the_rhat_by_which_fits_stop_is_arvizs(draws):
     rng = np.random.default_rng(0)
     for series in (rng.normal([[0], [0.5]], 1, (2, draws)), rng.normal(0, [[1], [3], [1]], (3, draws)).round(1)):
-        assert worst_rhat(series) == pytest.approx(float(import_arviz().rhat(series)))
+        assert worst_rhat(series) == pytest.approx(float(arviz.rhat(series)))

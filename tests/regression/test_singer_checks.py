@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import arviz
 import numpy as np
 import pytest
 from pyro import poutine
@@ -9,7 +10,6 @@ from scipy.special import logsumexp
 from sklearn.linear_model import LinearRegression
 
 import mgpvol
-from mgpvol.diagnostics.trace import import_arviz
 from mgpvol.mixture.sites import as_tensors
 
 pytestmark = pytest.mark.filterwarnings("ignore:Estimated shape parameter")
@@ -37,9 +37,9 @@ def test_a_singer_without_a_trend_fails_a_predictive_check(traces):
 
 def test_it_loses_a_comparison_by_whole_notes(traces, takes):
     assert traces["default"].log_likelihood["y"].sizes["note"] == sum(len(take.score) for take in takes)
-    table = import_arviz().compare(traces)
+    table = arviz.compare(traces)
     assert table.index[0] == "default"
-    assert table["elpd_diff"].iloc[1] > 3 * table["dse"].iloc[1]
+    assert table["elpd_diff"].iloc[1] < -3 * table["dse"].iloc[1]
 
 
 def test_a_notes_likelihood_is_the_pyro_models_with_the_states_summed_out(singer, traces):
@@ -62,9 +62,9 @@ def test_experts_that_are_not_states_are_compared_by_whole_notes_too(takes_folde
         for name, settings in {"trend": {}, "no trend": without}.items()
     }
     traces = {name: singer.to_arviz() for name, singer in singers.items()}
-    table = import_arviz().compare(traces)
+    table = arviz.compare(traces)
     assert table.index[0] == "trend"
-    assert table["elpd_diff"].iloc[1] > 3 * table["dse"].iloc[1]
+    assert table["elpd_diff"].iloc[1] < -3 * table["dse"].iloc[1]
     # Replicates that knew their neighbours would follow the consonants even without a trend.
     for name, (least, most) in {"trend": (0.7, 1), "no trend": (-0.2, 0.4)}.items():
         replicate, sung = traces[name].posterior_predictive["y"][0, -1], traces[name].observed_data["y"]

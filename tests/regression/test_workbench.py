@@ -1,5 +1,6 @@
 """What a statistician does with a GPMixture, and whether its checks can be believed."""
 
+import arviz
 import numpy as np
 import pandas
 import pytest
@@ -13,7 +14,6 @@ from sklearn.preprocessing import StandardScaler
 import mgpvol
 from mgpvol import GPMixture, InputError
 from mgpvol.backbone.device import seeded
-from mgpvol.diagnostics.trace import import_arviz
 
 QUICK = {"sweeps": 60, "thinning": 1}
 
@@ -30,8 +30,8 @@ def test_loo_does_not_know_which_of_two_modes_a_row_chose(exact):
     rng = np.random.default_rng(0)
     x = rng.uniform(-3, 3, 150)
     y = np.sin(x) + rng.choice([-1, 1], 150) + 0.1 * rng.normal(size=150)
-    loo = import_arviz().loo(GPMixture(exact=exact, sweeps=120, thinning=2).fit(x, y).to_arviz())
-    assert -0.1 < loo.elpd_loo / 150 < 0.25  # The generator itself gets 0.19, and 0.88 if it is told the mode.
+    loo = arviz.loo(GPMixture(exact=exact, sweeps=120, thinning=2).fit(x, y).to_arviz())
+    assert -0.1 < loo.elpd / 150 < 0.25  # The generator itself gets 0.19, and 0.88 if it is told the mode.
 
 
 def test_the_order_of_columns_junk_and_one_more_row_do_not_matter():

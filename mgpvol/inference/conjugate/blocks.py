@@ -44,7 +44,7 @@ class Room(NamedTuple):
     projected: np.ndarray  # C⁻¹k
 
     @classmethod
-    def of(cls, tables: KernelTables) -> "Room":
+    def of(cls, tables: KernelTables) -> Room:
         """Enough for any block."""
         return cls(new_mixed(tables), np.empty(len(tables.position_of)), np.empty(len(tables.position_of)))
 

@@ -24,7 +24,7 @@ class Gaussian:
     factor: np.ndarray
 
     @classmethod
-    def from_precision(cls, precision: np.ndarray, shift: np.ndarray) -> "Gaussian":
+    def from_precision(cls, precision: np.ndarray, shift: np.ndarray) -> Gaussian:
         """The mean is precision⁻¹ shift. The lower triangle of `precision` is read, and overwritten."""
         mean = shift[:, None].copy()
         cholesky(precision)

@@ -27,7 +27,7 @@ class State:
     noise_coefficients: np.ndarray | None = None  # Of the noise GP, if there is one.
 
     @classmethod
-    def of(cls, sites: SiteArrays) -> "State":
+    def of(cls, sites: SiteArrays) -> State:
         """From the model's sites, the fixed ones included."""
         variances = np.column_stack([sites["weights"], sites["noise"]]).astype(float)
         coefficients = np.r_[sites["trend"], sites["expert_coefficients"].ravel()].astype(float)

@@ -34,7 +34,7 @@ class Joint(Problem):
         self.noise_sampler = NoiseSampler(model.experts.noise_gp, self.noise_features)
 
     @classmethod
-    def checked(cls, model: MixtureModel, data: Data) -> "Joint":
+    def checked(cls, model: MixtureModel, data: Data) -> Joint:
         """Refuse a model whose log joint is not the one that would be sampled."""
         if not (model.likelihood.is_normal or isinstance(model.likelihood, ScaleMixture)):
             raise InputError(

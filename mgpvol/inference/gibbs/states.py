@@ -30,7 +30,7 @@ class StateJoint(StateDensity):
         self.approximation = self._approximate()
 
     @classmethod
-    def checked(cls, model: StateModel, data: Data) -> "StateJoint":
+    def checked(cls, model: StateModel, data: Data) -> StateJoint:
         """Refuse a model whose log joint is not the one that would be sampled."""
         small, rng = StateDensity(model, checked_part(data)), np.random.default_rng(0)
         parameters = CHECKED_SPREAD * rng.standard_normal(model.size)

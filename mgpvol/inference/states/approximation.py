@@ -23,7 +23,7 @@ class Approximation:
     roots: tuple[np.ndarray, ...]
 
     @classmethod
-    def near_mode(cls, density: StateDensity, rng: np.random.Generator) -> "Approximation":
+    def near_mode(cls, density: StateDensity, rng: np.random.Generator) -> Approximation:
         """Laplace's: the optimum, by EM's gradient under quasi-Newton steps, with the information on the way there."""
         centre = np.zeros(density.model.size)
         for steps in CLIMBS:
@@ -32,7 +32,7 @@ class Approximation:
         return found
 
     @classmethod
-    def around(cls, density: StateDensity, points: Sequence[np.ndarray], rng: np.random.Generator) -> "Approximation":
+    def around(cls, density: StateDensity, points: Sequence[np.ndarray], rng: np.random.Generator) -> Approximation:
         """Centred on the mean of some points, with the prior's precision plus the mean information at them."""
         places, roots = [], []
         for block, precision in information(density.design, points, rng):
@@ -72,7 +72,7 @@ class Approximation:
             dense[np.ix_(places, places)] = np.tril(root).T
         return dense
 
-    def _climbed(self, density: StateDensity, steps: int) -> "Approximation":
+    def _climbed(self, density: StateDensity, steps: int) -> Approximation:
         from scipy.optimize import minimize  # Slow to import, and not needed to predict.
 
         def descent(whitened: np.ndarray) -> tuple[float, np.ndarray]:

@@ -40,7 +40,7 @@ class StatePosterior:
     @classmethod
     def of(
         cls, density: StateDensity, sites: SiteArrays, statistics: dict[str, np.ndarray], draws: int
-    ) -> "StatePosterior":
+    ) -> StatePosterior:
         """From an engine's samples."""
         model, data = density.model, density.data
         kept = {name: sites[name].astype(np.float16) for name in model.places}

@@ -1,5 +1,7 @@
 """What exact experts and experts on a basis have in common."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -49,15 +51,15 @@ class ExpertForecast(ABC):
     """
 
     @abstractmethod
-    def means(self, draw: "Draw", gate: np.ndarray) -> np.ndarray:
+    def means(self, draw: Draw, gate: np.ndarray) -> np.ndarray:
         """Each expert's predictive mean."""
 
     @abstractmethod
-    def moments(self, draw: "Draw", gate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, draw: Draw, gate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each expert's predictive mean and variance, without the noise."""
 
     def sample(
-        self, draw: "Draw", groups: np.ndarray | None, assignment: np.ndarray, rng: np.random.Generator
+        self, draw: Draw, groups: np.ndarray | None, assignment: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """The latent value of each frame's expert, drawn for all the frames together."""
         raise InputError(f"{type(self).__name__} cannot draw its frames jointly; give it a sample method")
@@ -106,7 +108,7 @@ class Experts(ABC):
         """Refuse to draw y from a chain's samples, if those do not hold all that the experts learned."""
         return
 
-    def prediction_bytes(self, draw: "Draw") -> int:
+    def prediction_bytes(self, draw: Draw) -> int:
         """The memory that a draw holds on to while it predicts."""
         return 0
 
@@ -182,7 +184,8 @@ class Experts(ABC):
 
     def tables(self, first: Inputs, second: Inputs) -> list[KernelTable]:
         """The position kernels and the context kernels between two sets of inputs."""
-        return list(map(KernelTable, self.kernel_families, self.kernel_inputs(first), self.kernel_inputs(second)))
+        firsts, seconds = self.kernel_inputs(first), self.kernel_inputs(second)
+        return list(map(KernelTable, self.kernel_families, firsts, seconds, strict=True))
 
     def covariance(self, weights: Tensor, tables: Sequence[KernelTable], rows: Tensor, columns: Tensor) -> Tensor:
         """Σ_m a_m · position kernel × context kernel between some of the tables' inputs: equations 11 and 12."""
@@ -194,7 +197,7 @@ class Experts(ABC):
 
     def prior_variances(self, inputs: Inputs) -> np.ndarray:
         """k_m(x, x), as (frames, kernels)."""
-        positions, contexts = map(diagonals, self.kernel_families, self.kernel_inputs(inputs))
+        positions, contexts = map(diagonals, self.kernel_families, self.kernel_inputs(inputs), strict=True)
         return row_products(contexts, positions)
 
     def blocks(

@@ -1,5 +1,7 @@
 """The paper's experts: exact GPs, whose kernels join all of their frames."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,7 +69,7 @@ class ExactExperts(Experts):
             "use GPMixture.from_mcmc(mcmc, X, y).predict(X_new)"
         )
 
-    def prediction_bytes(self, draw: "Draw") -> int:
+    def prediction_bytes(self, draw: Draw) -> int:
         return 8 * int(np.sum(np.bincount(draw.sites["assignment"]) ** 2))
 
     def swaps_per_sweep(self, frames: int) -> int:
@@ -94,13 +96,13 @@ class ExactForecast(ExpertForecast):
         self.experts, self.inputs, self.training = experts, inputs, training
         self.tables = experts.tables(inputs, training)
 
-    def means(self, draw: "Draw", gate: np.ndarray) -> np.ndarray:
+    def means(self, draw: Draw, gate: np.ndarray) -> np.ndarray:
         means = np.zeros(gate.shape)
         for expert, asked, _, mean in self._consultations(draw, gate):
             means[asked, expert] = mean
         return means
 
-    def moments(self, draw: "Draw", gate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, draw: Draw, gate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         means, variances = np.zeros(gate.shape), self._prior_variances @ draw.sites["weights"].T
         for expert, asked, cross, mean in self._consultations(draw, gate):
             means[asked, expert] = mean
@@ -108,7 +110,7 @@ class ExactForecast(ExpertForecast):
         return means, np.maximum(variances, 0)
 
     def sample(
-        self, draw: "Draw", groups: np.ndarray | None, assignment: np.ndarray, rng: np.random.Generator
+        self, draw: Draw, groups: np.ndarray | None, assignment: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         if len(assignment) > MOST_JOINT_FRAMES:
             raise InputError(f"exact experts draw at most {MOST_JOINT_FRAMES} rows jointly; ask for fewer")
@@ -123,10 +125,10 @@ class ExactForecast(ExpertForecast):
             values[rows.numpy()] += draw_normal((prior - explained.get(expert, 0)).numpy(), rng)
         return values
 
-    def _whitened(self, draw: "Draw", expert: int, cross: Tensor) -> Tensor:
+    def _whitened(self, draw: Draw, expert: int, cross: Tensor) -> Tensor:
         return torch.linalg.solve_triangular(self._factor(draw, expert), cross.T, upper=False)
 
-    def _consultations(self, draw: "Draw", gate: np.ndarray) -> Iterator[tuple[int, np.ndarray, Tensor, np.ndarray]]:
+    def _consultations(self, draw: Draw, gate: np.ndarray) -> Iterator[tuple[int, np.ndarray, Tensor, np.ndarray]]:
         """For each occupied expert: the frames that it is asked about, their covariance with its own, and its means."""
         assert draw.solved is not None
         for expert in np.unique(draw.sites["assignment"]).tolist():
@@ -135,7 +137,7 @@ class ExactForecast(ExpertForecast):
                 cross = self._covariance(draw, expert, self.tables, asked)
                 yield expert, asked, cross, cross.numpy() @ draw.solved[members]
 
-    def _factor(self, draw: "Draw", expert: int) -> Tensor:
+    def _factor(self, draw: Draw, expert: int) -> Tensor:
         """The Cholesky factor of C = K + η²I, which the draw keeps for the other chunks of a prediction."""
         if expert not in draw.workspace:
             members = _members(draw, expert)
@@ -145,7 +147,7 @@ class ExactForecast(ExpertForecast):
             draw.workspace[expert] = torch.linalg.cholesky(gram)
         return draw.workspace[expert]
 
-    def _covariance(self, draw: "Draw", expert: int, tables: Sequence[KernelTable], rows: np.ndarray) -> Tensor:
+    def _covariance(self, draw: Draw, expert: int, tables: Sequence[KernelTable], rows: np.ndarray) -> Tensor:
         weights, members = torch.tensor(draw.sites["weights"][expert]), torch.from_numpy(_members(draw, expert))
         return self.experts.covariance(weights, tables, torch.from_numpy(rows), members)
 
@@ -162,5 +164,5 @@ class ExactForecast(ExpertForecast):
         return self.experts.prior_variances(self.inputs)
 
 
-def _members(draw: "Draw", expert: int) -> np.ndarray:
+def _members(draw: Draw, expert: int) -> np.ndarray:
     return np.flatnonzero(draw.sites["assignment"] == expert)

@@ -95,17 +95,17 @@ class BasisForecast(ExpertForecast):
     def __init__(self, experts: BasisExperts, inputs: Inputs) -> None:
         self.experts, self.inputs, self.features = experts, inputs, experts.features(inputs)
 
-    def means(self, draw: "Draw", gate: np.ndarray) -> np.ndarray:
+    def means(self, draw: Draw, gate: np.ndarray) -> np.ndarray:
         return self.experts.means(draw.sites, self.features)
 
-    def moments(self, draw: "Draw", gate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, draw: Draw, gate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         variances = self._prior_variances @ draw.sites["weights"].T + self._novel[:, None]
         if draw.covariance is not None:
             variances += self._coefficient_variances(draw.covariance)
         return self.means(draw, gate), variances
 
     def sample(
-        self, draw: "Draw", groups: np.ndarray | None, assignment: np.ndarray, rng: np.random.Generator
+        self, draw: Draw, groups: np.ndarray | None, assignment: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """What the bases miss has no covariance to draw from, and is independent from frame to frame."""
         sites = dict(draw.sites)

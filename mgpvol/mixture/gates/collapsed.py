@@ -90,7 +90,7 @@ class CollapsedScorer(NamedTuple):
             agreeing += constants.links[t] and assignment[t] == assignment[t - 1]
         return total + constants.stickiness * agreeing
 
-    def clone(self) -> "CollapsedScorer":
+    def clone(self) -> CollapsedScorer:
         size, inverse, log_determinant = self.size.copy(), self.inverse.copy(), self.log_determinant.copy()
         return CollapsedScorer(self.constants, size, inverse, log_determinant, self.scratch)
 

@@ -52,7 +52,7 @@ class FixedScorer(NamedTuple):
             total += self.log_probabilities[t, assignment[t]]
         return total
 
-    def clone(self) -> "FixedScorer":
+    def clone(self) -> FixedScorer:
         return self
 
 

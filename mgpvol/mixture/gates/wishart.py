@@ -26,7 +26,7 @@ class NormalWishart:
     freedom: np.ndarray
 
     @classmethod
-    def around(cls, x: np.ndarray, strength: float, extra_freedom: float, scale: float) -> "NormalWishart":
+    def around(cls, x: np.ndarray, strength: float, extra_freedom: float, scale: float) -> NormalWishart:
         """The paper's prior: m0 is the mean of x, and W0 its inverse covariance over ν0 and `scale`."""
         spread = np.atleast_2d(np.cov(x.T, bias=True))
         is_constant = np.ptp(x, axis=0) == 0
@@ -34,7 +34,7 @@ class NormalWishart:
         freedom = np.array(x.shape[1] + extra_freedom)
         return cls(x.mean(0), np.array(strength), scale * freedom * spread, freedom)
 
-    def updated(self, counts: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> "NormalWishart":
+    def updated(self, counts: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> NormalWishart:
         """Each expert's posterior (equation 27), from its Σ 1, Σ d and Σ d dᵀ with d = x − m0."""
         strength = self.strength + counts
         shift = sums / strength[:, None]

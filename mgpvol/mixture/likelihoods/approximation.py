@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import pyro.distributions as dist
 import torch
+from pyro.distributions.torch_distribution import TorchDistributionMixin
 from scipy.special import softmax
 from torch import Tensor
 
@@ -26,7 +26,7 @@ class NormalMixture(NamedTuple):
     scales: np.ndarray
 
 
-def approximate(family: Callable[[Tensor, Tensor], dist.TorchDistribution]) -> NormalMixture:
+def approximate(family: Callable[[Tensor, Tensor], TorchDistributionMixin]) -> NormalMixture:
     """The mixture that is nearest to `family(0, 1)` in Kullback-Leibler divergence, by EM on a grid."""
     return _nearest_mixture(tuple(_standard_log_density(family)))
 
@@ -46,7 +46,7 @@ def _nearest_mixture(log_density: tuple[float, ...]) -> NormalMixture:
     return NormalMixture(weights, means, scales)
 
 
-def _standard_log_density(family: Callable[[Tensor, Tensor], dist.TorchDistribution]) -> np.ndarray:
+def _standard_log_density(family: Callable[[Tensor, Tensor], TorchDistributionMixin]) -> np.ndarray:
     """The log density of ε on the grid. Predictions only shift and stretch it, so the family must do the same."""
 
     def standardised(latent: float, scale: float) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 import pyro
-import pyro.distributions as dist
 import torch
+from pyro.distributions.torch_distribution import TorchDistributionMixin
 from torch import Tensor
 
 from mgpvol.mixture.distributions import BlockNormal, Blocks
@@ -31,7 +31,7 @@ class Likelihood(ABC):
     noise: VariancePrior | None = None
 
     @abstractmethod
-    def distribution(self, sites: Sites, latent: Tensor, scale: Tensor) -> dist.TorchDistribution:
+    def distribution(self, sites: Sites, latent: Tensor, scale: Tensor) -> TorchDistributionMixin:
         """The distribution of y about `latent`, where `scale` is η. The two broadcast against each other."""
 
     def sample(self) -> Sites:

@@ -6,6 +6,7 @@ import numpy as np
 import pyro
 import pyro.distributions as dist
 import torch
+from pyro.distributions.torch_distribution import TorchDistributionMixin
 from torch import Tensor
 
 from mgpvol.mixture.distributions import BlockNormal, Blocks
@@ -20,7 +21,7 @@ from mgpvol.storage.schema import stored
 class NormalLikelihood(Likelihood):
     """y ~ N(latent, η²). To Gibbs sampling η² is one more kernel weight, whose kernel is the identity."""
 
-    def distribution(self, sites: Sites, latent: Tensor, scale: Tensor) -> dist.TorchDistribution:
+    def distribution(self, sites: Sites, latent: Tensor, scale: Tensor) -> TorchDistributionMixin:
         return dist.Normal(latent, scale)
 
     def observe(self, sites: Sites, means: Tensor, blocks: Blocks, noise: Tensor, y: Tensor | None) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 import pyro
 import pyro.distributions as dist
 import torch
+from pyro.distributions.torch_distribution import TorchDistributionMixin
 from torch import Tensor
 
 from mgpvol.backbone.errors import InputError
@@ -24,7 +25,7 @@ class ScaleMixture(Likelihood):
     """y ~ N(latent, η² λ) with λ ~ `factor_prior` at each frame. `distribution` must be that with λ integrated out."""
 
     @abstractmethod
-    def factor_prior(self) -> dist.TorchDistribution:
+    def factor_prior(self) -> TorchDistributionMixin:
         """The distribution of one frame's λ."""
 
     @abstractmethod

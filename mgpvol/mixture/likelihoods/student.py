@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyro.distributions as dist
 import torch
+from pyro.distributions.torch_distribution import TorchDistributionMixin
 from torch import Tensor
 
 from mgpvol.backbone.errors import check_positive
@@ -23,10 +24,10 @@ class StudentTLikelihood(ScaleMixture):
     def __post_init__(self) -> None:
         check_positive(freedom=self.freedom)
 
-    def distribution(self, sites: Sites, latent: Tensor, scale: Tensor) -> dist.TorchDistribution:
+    def distribution(self, sites: Sites, latent: Tensor, scale: Tensor) -> TorchDistributionMixin:
         return dist.StudentT(self.freedom, latent, scale)
 
-    def factor_prior(self) -> dist.TorchDistribution:
+    def factor_prior(self) -> TorchDistributionMixin:
         half = torch.tensor(self.freedom / 2, dtype=torch.float64)
         return dist.InverseGamma(half, half)
 

@@ -31,7 +31,7 @@ class Chain(NamedTuple):
     persistence: np.ndarray
     correlation: np.ndarray
 
-    def at(self, rows: np.ndarray) -> "Chain":
+    def at(self, rows: np.ndarray) -> Chain:
         """Some whole groups of it."""
         means, scales, gate, links, persistence, correlation = self
         return Chain(means[rows], scales[rows], gate[rows], links[rows], persistence, correlation)

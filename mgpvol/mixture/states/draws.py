@@ -32,7 +32,7 @@ class StateDraws:
     def __len__(self) -> int:
         return len(self.parameters)
 
-    def in_closed_form(self) -> "StateDraws":
+    def in_closed_form(self) -> StateDraws:
         """The same draws, which predict without torch if their kernels are the usual ones."""
         return replace(self, model=replace(self.model, terms=self.model.basis.in_closed_form()))
 

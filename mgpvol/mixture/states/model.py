@@ -1,5 +1,7 @@
 """The generative model of states, in Pyro. Its methods import that themselves, as predictions do without it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -63,7 +65,7 @@ class StateModel:
         inputs = Inputs.of(X)
         return replace(self, terms=self.basis.covering(inputs), columns=inputs.names)
 
-    def __call__(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> "torch.Tensor":
+    def __call__(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> torch.Tensor:
         """Observe y or, without it, draw it."""
         import pyro
         import torch
@@ -78,7 +80,7 @@ class StateModel:
         values = Autoregressive(chain.means[rows, z], chain.scales[rows, z], stays * chain.correlation[z])
         return pyro.sample("y", values, obs=None if y is None else torch.from_numpy(as_matrix(y, "y")).ravel())
 
-    def sample_parameters(self, device: "torch.device | None" = None) -> "Sites":
+    def sample_parameters(self, device: torch.device | None = None) -> Sites:
         """Every GP's coefficients, and the states' offsets. All are standard normal."""
         import pyro
         import pyro.distributions as dist
@@ -90,7 +92,7 @@ class StateModel:
             for name, place in self.places.items()
         }
 
-    def chain(self, sites: "Sites", features: "torch.Tensor", links: "torch.Tensor") -> Chain:
+    def chain(self, sites: Sites, features: torch.Tensor, links: torch.Tensor) -> Chain:
         """The chain as tensors, at rows whose basis functions are `features`."""
         import torch
 
@@ -167,6 +169,6 @@ class StateModel:
         """The sites as one vector of parameters, or as (..., parameters)."""
         return np.concatenate([sites[name] for name in self.places], axis=-1, dtype=float)
 
-    def parted(self, parameters: np.ndarray) -> "SiteArrays":
+    def parted(self, parameters: np.ndarray) -> SiteArrays:
         """The inverse of `joined`."""
         return {name: parameters[..., place] for name, place in self.places.items()}

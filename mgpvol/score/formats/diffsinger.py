@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,6 @@ SECOND_OF_A_PAIR = ("w", "y", "l", "r")  # With the consonant before them, they 
 SONORANTS = (*SECOND_OF_A_PAIR, "m", "n")  # These stay with the vowel before: "star-light".
 
 Row = Mapping[str, str]
-Value = TypeVar("Value")
 
 
 class Notes(NamedTuple):
@@ -142,7 +141,7 @@ def _is_vowel(phoneme: str) -> bool:
     return bool(re.search("[aeiouAEIOU@]|^N$", phoneme))
 
 
-def sequence(row: Row, column: str, convert: Callable[[str], Value], count: int | None = None) -> list[Value]:
+def sequence[Value](row: Row, column: str, convert: Callable[[str], Value], count: int | None = None) -> list[Value]:
     """The values in a cell, which are separated by spaces. There must be `count` of them, if that is given."""
     try:
         values = [convert(word) for word in row.get(column, "").split()]

@@ -33,7 +33,7 @@ class Habits:
     """The number of each passage's song."""
 
     @classmethod
-    def of(cls, takes: Sequence[Take], targets: Sequence[Target] = ()) -> "Habits":
+    def of(cls, takes: Sequence[Take], targets: Sequence[Target] = ()) -> Habits:
         """From one singer's takes. Volume and pitch are measured whatever the `targets` that they were read for."""
         others = [target for target in targets if target.name not in ("volume", "pitch")]
         names = list(dict.fromkeys(take.song for take in takes))
@@ -45,7 +45,7 @@ class Habits:
         numbers, rows = zip(*passages, strict=True)
         return cls(len(songs), figures, units, np.array(rows, np.float16), np.array(numbers, np.int32))
 
-    def without_contours(self) -> "Habits":
+    def without_contours(self) -> Habits:
         """Without each song's typical note, which may be the contour of a single one."""
         kept = {name: values for name, values in self.figures.items() if not name.startswith("typical_")}
         return replace(self, figures=kept)

@@ -1,5 +1,7 @@
 """What every target is, and does unless it knows better."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -120,7 +122,7 @@ class Target:
         """What must be added to a whole song's prediction to make it true to the target's definition."""
         return 0.0
 
-    def residual_kernels(self) -> tuple["Kernel", ...]:
+    def residual_kernels(self) -> tuple[Kernel, ...]:
         """The kernels of the per-note residual GP, on seconds since the onset, where the experts are not states."""
         from mgpvol.mixture.kernels import rbf
 
@@ -137,13 +139,13 @@ class Target:
         return score.onset
 
     def rehearse(
-        self, takes: Sequence[Observations], voice_at: Callable[[Score], "Voice"]
+        self, takes: Sequence[Observations], voice_at: Callable[[Score], Voice]
     ) -> tuple[Motion | None, Ornaments]:
         """What the takes show beyond the model of states that was fitted to them, which `voice_at` puts at a score."""
         return None, Ornaments()
 
     def performed(
-        self, voice: "Voice", contour: np.ndarray, rng: np.random.Generator | None, strengths: Strengths
+        self, voice: Voice, contour: np.ndarray, rng: np.random.Generator | None, strengths: Strengths
     ) -> Sung:
         """The voice's phrasing or, with random numbers, one of its takes, with any ornaments and at these strengths."""
         return Sung(self.scaled(contour, strengths.dynamics))

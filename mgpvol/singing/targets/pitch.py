@@ -57,7 +57,7 @@ class Pitch(Target):
             cents -= 1200 * np.round(np.nanmedian(cents) / 1200)
         return np.where(np.abs(cents) < FURTHEST_CENTS, cents, np.nan)
 
-    def residual_kernels(self) -> tuple["Kernel", ...]:
+    def residual_kernels(self) -> tuple[Kernel, ...]:
         from mgpvol.singing.copula import vibrato
 
         return *super().residual_kernels(), vibrato(VIBRATO_HERTZ)

@@ -61,7 +61,7 @@ class Channel:
         """The MIDI pitch that sounds at `times` in seconds, and NaN in rests."""
         return written_pitch(self.song.score, times) + controls.bend_steps(self.events).at(self._reached(times)) / 100
 
-    def with_dynamics(self, expression: Expression, how: Amendment) -> "Channel":
+    def with_dynamics(self, expression: Expression, how: Amendment) -> Channel:
         """A controller only attenuates, so the expression's peak becomes its highest value.
 
         A range must not sink below the notes around it. If the controller has no events, they get the expression's
@@ -87,7 +87,7 @@ class Channel:
             log.warning("%s: Replaced its controller %d. --add (add=True) adds to it.", self.part.name, how.controller)
         return self._without(lambda track: controls.is_controller(track, how.controller), ticks[covered])._with(new)
 
-    def with_pitch(self, expression: Expression, how: Amendment) -> "Channel":
+    def with_pitch(self, expression: Expression, how: Amendment) -> Channel:
         """The bend's range is set too, and the bends that are kept are scaled to it."""
         bends = self._bends(expression, how)
         if not bends.covered.any():
@@ -140,7 +140,7 @@ class Channel:
         wide_enough = (semitones for semitones in (own, *controls.USUAL_RANGES) if 100 * semitones >= max(cents, 1))
         return next(wide_enough, controls.USUAL_RANGES[-1])
 
-    def _rescaled(self, semitones: int) -> "Channel":
+    def _rescaled(self, semitones: int) -> Channel:
         """With one range in every setting, and bends that sound as they did."""
         tracks = [self.tracks[k] for k in self.controlling]
         joined = np.concatenate(tracks)
@@ -150,7 +150,7 @@ class Channel:
         ends = np.cumsum([len(track) for track in tracks])
         return self._changing(dict(zip(self.controlling, np.split(joined, ends[:-1]), strict=True)))
 
-    def _without(self, is_old: Callable[[np.ndarray], np.ndarray], ticks: np.ndarray) -> "Channel":
+    def _without(self, is_old: Callable[[np.ndarray], np.ndarray], ticks: np.ndarray) -> Channel:
         """Less its events of one kind at these ticks."""
 
         def rest_of(track: np.ndarray) -> np.ndarray:
@@ -159,7 +159,7 @@ class Channel:
 
         return self._changing({k: rest_of(self.tracks[k]) for k in self.controlling})
 
-    def _with(self, curve: np.ndarray, semitones: int | None = None) -> "Channel":
+    def _with(self, curve: np.ndarray, semitones: int | None = None) -> Channel:
         """With a curve's events and, unless it is set already, the range of their pitch bend.
 
         At one tick they come after the set-up, which may reset controllers, and before the notes.
@@ -174,7 +174,7 @@ class Channel:
         amended = in_order(track[:set_up], setting, track[set_up:place], curve, track[place:])
         return self._changing({self.part.track: amended})
 
-    def _changing(self, tracks: dict[int, np.ndarray]) -> "Channel":
+    def _changing(self, tracks: dict[int, np.ndarray]) -> Channel:
         return replace(self, tracks=[tracks.get(k, track) for k, track in enumerate(self.tracks)])
 
     def _is_own(self, events: np.ndarray) -> np.ndarray:

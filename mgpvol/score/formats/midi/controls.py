@@ -24,7 +24,7 @@ class Steps(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, ticks: np.ndarray, values: np.ndarray, default: float) -> "Steps":
+    def of(cls, ticks: np.ndarray, values: np.ndarray, default: float) -> Steps:
         """From changes in order, and the value before them."""
         return cls(np.append(-np.inf, ticks), np.append(float(default), values))
 

@@ -54,7 +54,7 @@ class MidiFile:
     other_chunks: bytes = b""
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "MidiFile":
+    def from_bytes(cls, data: bytes) -> MidiFile:
         """The file's tracks, with times in ticks from the start."""
         start = data.find(b"MThd", 0, _HEADER_WITHIN)
         chunks = list(islice(_chunks(data[start:]), MAX_TRACKS + 2)) if start >= 0 else []
@@ -82,7 +82,7 @@ class MidiFile:
 def meta_events(track: np.ndarray, kind: int) -> list[Meta]:
     """The track's meta events of one type."""
     found = track[_is_meta(track, kind)]
-    return list(map(Meta, found["tick"].tolist(), found["data"]))
+    return list(map(Meta, found["tick"].tolist(), found["data"], strict=True))
 
 
 def meta_row(tick: int, kind: int, data: bytes) -> Row:

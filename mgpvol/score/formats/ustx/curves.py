@@ -15,7 +15,7 @@ class Polyline(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def joined(cls, pieces: Sequence["Polyline"]) -> "Polyline":
+    def joined(cls, pieces: Sequence[Polyline]) -> Polyline:
         """One curve of consecutive ones, which may share their ends."""
         ticks, first = np.unique(np.concatenate([piece.ticks for piece in pieces]), return_index=True)
         return cls(ticks, np.concatenate([piece.values for piece in pieces])[first])
@@ -31,7 +31,7 @@ class Polyline(NamedTuple):
         before, after = self.ticks[:1][self.values[:1] != 0] - 1, self.ticks[-1:][self.values[-1:] != 0] + 1
         return np.r_[before, self.ticks, after]
 
-    def amended(self, ticks: np.ndarray, values: np.ndarray, covered: np.ndarray, tolerance: float) -> "Polyline":
+    def amended(self, ticks: np.ndarray, values: np.ndarray, covered: np.ndarray, tolerance: float) -> Polyline:
         """The curve that follows `values` where they are `covered`, and keeps its own corners elsewhere.
 
         `ticks` are in order, and include its `turns` between the first and the last.

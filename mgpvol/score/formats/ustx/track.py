@@ -95,7 +95,7 @@ class Track:
                 # It ends on the next one's first tick, so that a piece sees both sides of every edge.
                 first, last = np.searchsorted(ticks, self.timeline.ticks(np.array([stretch.start, stretch.end])))
                 own = slice(first, last + 1)
-                is_sung |= covered[own][np.isfinite(tuning.own[own])].any()
+                is_sung |= bool(covered[own][np.isfinite(tuning.own[own])].any())
                 cents[covered] = within_range(cents[covered], FURTHEST_CENTS, "Lower --glides.")
                 pieces.append(old.amended(ticks[own], cents[own], covered[own], PITCH_TOLERANCE))
             if is_sung:
