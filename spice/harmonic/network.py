@@ -88,7 +88,7 @@ class HarmonicNetwork(nn.Module):
     def _pitch(self, x: Tensor) -> Tensor:
         """The logits of each position's bins. They are so few that four positions at once are faster."""
         weight, bias = torch.block_diag(*[self.pitch.weight] * 4), torch.cat([self.pitch.bias] * 4)
-        return F.linear(x.view(*x.shape[:2], -1, 4 * x.shape[-1]), weight, bias).flatten(2)
+        return F.linear(x.reshape(*x.shape[:2], -1, 4 * x.shape[-1]), weight, bias).flatten(2)
 
     def _weigh(self, evidence: Tensor, best: Tensor) -> Tensor:
         """Add what rivals and distant frames say of each pitch. That changes slowly, so frames share it."""

@@ -71,6 +71,13 @@ def test_sums_in_place_change_no_answer(name):
     torch.testing.assert_close(in_place, encoder(audio), rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("training", [False, True])
+def test_the_network_assumes_neither_the_cpu_nor_its_memory_layout(training):
+    encoder = spice.load().encoder.to("meta").train(training)
+    logits = encoder(torch.empty(2, 2 * REACH + 59 * HOP, device="meta"))
+    assert (logits.pitch.shape, logits.pitch.device.type) == ((2, 60, len(PITCHES)), "meta")
+
+
 @pytest.mark.parametrize("frame", [60, 61])
 def test_the_network_hears_neighbouring_frames_and_no_further_than_it_says(frame):
     features, level = torch.rand(1, 120, 192, len(WINDOWS), requires_grad=True), torch.rand(1, 120)
