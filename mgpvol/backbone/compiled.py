@@ -15,7 +15,7 @@ from numba.extending import overload_method, register_jitable
 # Reordered sums vectorise. The other fast-math flags would break the handling of infinities.
 OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 LEAF_OPTIONS = OPTIONS | {"_nrt": False, "forceinline": True}
-COMPILING = "Compiling the sampler. This takes from 2 to 13 s, and only the first time."
+COMPILING = "Compiling the sampler. This takes up to about 20 s, and only the first time."
 
 
 def compiled[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
