@@ -40,7 +40,10 @@ def run_app(app: typer.Typer, package: str) -> None:
         report_error(error)
         sys.exit(2)
     finally:
-        gc.freeze()  # Spares one last search of all those objects on the way out.
+        # Freezing spares one last search of all those objects on the way out. But triton, which torch's optimisers
+        # import, would then print a page about its own having leaked.
+        if "triton" not in sys.modules:
+            gc.freeze()
 
 
 def _print_any_text() -> None:

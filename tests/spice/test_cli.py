@@ -1,6 +1,8 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -112,3 +114,10 @@ def test_calibrate_then_evaluate(takes, command):
     assert (status, report[:26]) == (0, "12 labels, median residual")
     scores = json.loads(command("evaluate", takes, "--model", "m.spice", "--json")[1])
     assert [scores[key] for key in ("rpa", "rca", "overall", "voicing_recall")] == [100] * 4
+
+
+def test_training_ends_without_a_report_of_leaks(takes, tmp_path):
+    program = [sys.executable, "-c", "from spice.cli import main; main()", "train", takes, "--steps", "1"]
+    result = subprocess.run([*program, "-o", tmp_path / "a.spice"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "leaked" not in result.stderr
